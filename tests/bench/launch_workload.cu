@@ -1,0 +1,43 @@
+/* Empty kernels, launched back to back into one stream. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "workload.h"
+
+static cudaStream_t stream;
+
+__global__ void empty_kernel()
+{
+}
+
+static void check(cudaError_t error)
+{
+    if (error == cudaSuccess)
+        return;
+    fprintf(stderr, "bench_launch: %s\n", cudaGetErrorString(error));
+    exit(EXIT_FAILURE);
+}
+
+const char *workload_prepare(void)
+{
+    int devices = 0;
+    cudaError_t error = cudaGetDeviceCount(&devices);
+    if (error == cudaErrorInsufficientDriver)
+        return "no GPU: the CUDA driver is missing or too old";
+    if (error != cudaSuccess)
+        return cudaGetErrorString(error);
+    cudaDeviceProp properties;
+    check(cudaGetDeviceProperties(&properties, 0));
+    printf("device: %s\n", properties.name);
+    check(cudaStreamCreate(&stream));
+    return NULL;
+}
+
+long workload_run(long repeats)
+{
+    /* Not <<<>>>, which enters the runtime by another function in CUDA 13 than in CUDA 12. */
+    for (long launch = 0; launch < repeats; launch++)
+        check(cudaLaunchKernel((const void *)empty_kernel, dim3(1), dim3(1), NULL, 0, stream));
+    check(cudaStreamSynchronize(stream));
+    return repeats;
+}

@@ -1,0 +1,1 @@
+"""The overhead benchmark behind tests/bench/run."""

@@ -1,0 +1,110 @@
+"""The ways to run a workload, each with the proof that it saw every event."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from .job import Job, UnavailableError
+from .workloads import Workload
+
+
+def built(path: Path) -> str:
+    if not path.exists():
+        raise UnavailableError(f"{path} was not built")
+    return str(path)
+
+
+class Contender:
+    """Runs the workload as it is. Each run has an empty working folder of its own."""
+
+    name = "untraced"
+    every = 1  # it takes part in every nth round
+
+    def prefix(self, workload: Workload, build: Path) -> list[str]:
+        """What goes between the launcher and the program. May raise UnavailableError."""
+        return []
+
+    def faults(self, workload: Workload, job: Job, folder: Path) -> list[str]:
+        """What the run should have recorded and did not."""
+        return []
+
+
+class Floor(Contender):
+    name = "floor"
+
+    def prefix(self, workload: Workload, build: Path) -> list[str]:
+        library = built(build / "tests/bench" / workload.floor)
+        return ["env", *(f"{variable}={library}" for variable in workload.floor_variables)]
+
+    def faults(self, workload: Workload, job: Job, folder: Path) -> list[str]:
+        counts = {key: int(job.number(key)) for key in workload.floor_counts}
+        return miscounts(counts, int(job.number("events")))
+
+
+class Ranktrace(Contender):
+    name = "ranktrace"
+    TRACE = "trace.h5"
+
+    def prefix(self, workload: Workload, build: Path) -> list[str]:
+        return [built(build / "bin/ranktrace"), "run", "--output", self.TRACE, "--"]
+
+    def faults(self, workload: Workload, job: Job, folder: Path) -> list[str]:
+        repeats = int(job.number("events")) // len(workload.calls)
+        try:
+            with h5py.File(folder / self.TRACE, "r") as trace:
+                return trace_faults(trace, workload, repeats)
+        except (OSError, KeyError) as error:
+            return [f"its trace cannot be read: {error}"]
+
+
+class NsightSystems(Contender):
+    name = "Nsight Systems"
+    every = 2  # one of its runs lasts longer than a round of all the others
+    REPORT = "report.nsys-rep"
+    # It writes a report even if it traced nothing. One with events takes over 10 bytes for each.
+    LEAST_BYTES_PER_EVENT = 4
+
+    def prefix(self, workload: Workload, build: Path) -> list[str]:
+        if not shutil.which("nsys"):
+            raise UnavailableError("nsys is not on the PATH")
+        cheapest = ["--sample=none", "--cpuctxsw=none"]
+        return ["nsys", "profile", "-t", workload.nsys_trace, *cheapest, "-o", self.REPORT]
+
+    def faults(self, workload: Workload, job: Job, folder: Path) -> list[str]:
+        report, events = folder / self.REPORT, int(job.number("events"))
+        if not report.exists():
+            return ["it wrote no report"]
+        size = report.stat().st_size
+        if size < self.LEAST_BYTES_PER_EVENT * events:
+            return [f"its report of {size} bytes is too small to hold {events} events"]
+        return []
+
+
+CONTENDERS = (Contender(), Floor(), Ranktrace(), NsightSystems())
+
+
+def miscounts(counts: dict[str, int], expected: int) -> list[str]:
+    return [
+        f"{count} {what}, not {expected}" for what, count in counts.items() if count != expected
+    ]
+
+
+def trace_faults(trace: h5py.File, workload: Workload, repeats: int) -> list[str]:
+    strings = trace["strings"].asstr()[:]
+    names = trace[workload.call_table]["name"]
+    counts = {
+        f"rows of {call}": int(np.isin(names, np.flatnonzero(strings == call)).sum())
+        for call in workload.calls
+    }
+    for table in workload.repeat_tables:
+        counts[f"rows in {table} with their call"] = int((trace[table]["call"] >= 0).sum())
+    faults = miscounts(counts, repeats)
+    for loss in trace["losses"][:]:
+        faults.append(f"lost {loss['count']} of {strings[loss['what']]}: {strings[loss['cause']]}")
+    if trace.attrs["complete"] != 1:
+        faults.append("the trace is not complete")
+    return faults

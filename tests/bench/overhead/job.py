@@ -1,0 +1,99 @@
+"""Runs one program on one rank, the same way for every contender."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+TIME_LIMIT_S = 120
+GRACE_S = 5
+
+# Whatever the caller's shell holds, the untraced run is untraced and ranktrace has its defaults.
+TRACER_VARIABLES = ("RANKTRACE_", "LD_PRELOAD", "CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH")
+
+
+class UnavailableError(Exception):
+    """This machine or build lacks something."""
+
+    outcome = "skipped"
+
+
+class RunError(Exception):
+    """A run broke or missed events, so its time means nothing."""
+
+    outcome = "failed"
+
+
+@dataclass(frozen=True)
+class Job:
+    output: str
+    seconds: float
+
+    def find(self, key: str) -> str | None:
+        """The value of the line `key: value`, which may follow a progress bar."""
+        match = re.search(rf"{re.escape(key)}: (.+)", self.output)
+        return match.group(1).strip() if match else None
+
+    def number(self, key: str) -> float:
+        value = self.find(key)
+        if value is None:
+            raise self.failure(f"it did not print '{key}'")
+        return float(value)
+
+    def failure(self, what: str) -> RunError:
+        last_lines = self.output.strip().splitlines()[-15:]
+        return RunError("\n    | ".join([what, *last_lines]))
+
+
+def find_launcher(build: Path) -> str:
+    """The launcher of the MPI that the build was made with."""
+    cache = (build / "CMakeCache.txt").read_text(errors="replace")
+    match = re.search(r"^MPIEXEC_EXECUTABLE:\w+=(.+)$", cache, re.MULTILINE)
+    return match.group(1) if match and not match.group(1).endswith("NOTFOUND") else "mpirun"
+
+
+def run_job(launcher: str, command: list[str], folder: Path) -> Job:
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(TRACER_VARIABLES)}
+    environment.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
+    log = folder / "output.txt"
+    began = time.monotonic()
+    # A file and not a pipe, which a profiler's daemon could hold open after the job.
+    with log.open("wb") as output:
+        process = subprocess.Popen(
+            # Bound to one core, a tracer's own threads would compete with the program.
+            [launcher, "-np", "1", "--bind-to", "none", *command],
+            cwd=folder,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+        )
+        status = wait_or_stop(process)
+    job = Job(log.read_text(errors="replace"), time.monotonic() - began)
+    obstacle = job.find("cannot run")
+    if obstacle:
+        raise UnavailableError(obstacle)
+    if status is None:
+        raise job.failure(f"it was stopped after {TIME_LIMIT_S} s")
+    if status != 0:
+        raise job.failure(f"it exited with status {status}")
+    return job
+
+
+def wait_or_stop(process: subprocess.Popen[bytes]) -> int | None:
+    """The exit status, or None if the time limit came first."""
+    try:
+        return process.wait(TIME_LIMIT_S)
+    except subprocess.TimeoutExpired:
+        # Asked politely, a launcher takes its ranks with it.
+        process.terminate()
+        try:
+            process.wait(GRACE_S)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
+        return None

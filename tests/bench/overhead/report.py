@@ -1,0 +1,84 @@
+"""Turns the measurements into text."""
+
+from __future__ import annotations
+
+import os
+import platform
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from statistics import median
+
+from .contenders import Contender, Ranktrace
+from .job import RunError, UnavailableError
+from .rounds import Series
+from .workloads import Workload
+
+
+def version_of(program: str) -> str:
+    answer = subprocess.run([program, "--version"], capture_output=True, text=True, check=False)
+    numbered = [line for line in answer.stdout.splitlines() if re.search(r"\d\.\d", line)]
+    return f"{Path(program).name}: {' '.join(numbered[0].split()) if numbered else 'unknown'}"
+
+
+def machine(launcher: str) -> list[str]:
+    model = re.search(r"^model name\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    processor = model.group(1) if model else platform.machine()
+    cores = len(os.sched_getaffinity(0))
+    lines = [f"CPU: {processor}, {cores} cores, load {os.getloadavg()[0]:.1f}"]
+    return lines + [version_of(tool) for tool in (launcher, "nsys") if shutil.which(tool)]
+
+
+def spread(values: list[float], sign: str = "") -> str:
+    return f"{median(values):{sign}.1f} ({min(values):{sign}.1f} to {max(values):{sign}.1f})"
+
+
+def describe(trouble: UnavailableError | RunError) -> str:
+    return f"{trouble.outcome}: {trouble}"
+
+
+def row(name: str, time: str, added: str, job: str, runs: str) -> str:
+    return f"  {name:<16}{time:<30}{added:<33}{job:<14}{runs}"
+
+
+def verdict(workload: Workload, added: dict[str, list[float]]) -> str:
+    label = f"  {Ranktrace.name} / {workload.yardstick}"
+    target = f"target: at most {workload.target:g}"
+    missing = [name for name in (Ranktrace.name, workload.yardstick) if name not in added]
+    if missing:
+        return f"{label}: unknown without {' and '.join(missing)} ({target})"
+    ours, theirs = median(added[Ranktrace.name]), median(added[workload.yardstick])
+    if ours <= 0 or theirs <= 0:
+        return f"{label}: unknown, the noise is larger than the time added ({target})"
+    ratio = ours / theirs
+    outcome = "met" if ratio <= workload.target else "missed"
+    if min(added[Ranktrace.name] + added[workload.yardstick]) <= 0:
+        outcome += ", but in some rounds the noise was larger than the time added"
+    return f"{label}: {ratio:.2f} ({target}, {outcome})"
+
+
+def comparison(workload: Workload, results: dict[str, Series]) -> list[str]:
+    """Medians over the rounds. Time added is taken against the untraced run of the same round."""
+    untraced = results[Contender.name]
+    if untraced.trouble:
+        return [workload.title, f"  {describe(untraced.trouble)}"]
+    device = untraced.jobs[0].find("device")
+    lines = [
+        f"{workload.title}{f' on {device}' if device else ''}: "
+        f"{untraced.jobs[0].number('events'):,.0f} a run, "
+        "median (least to most)",
+        row("", "ns each", "ns added", "whole job, s", "runs"),
+    ]
+    added, base = {}, untraced.ns_per_event()
+    for name, series in results.items():
+        if series.trouble:
+            lines.append(f"  {name:<16}{describe(series.trouble)}")
+            continue
+        times = series.ns_per_event()
+        added[name] = [time - base[number] for number, time in times.items()]
+        extra = "" if series is untraced else spread(added[name], "+")
+        seconds = median(job.seconds for job in series.jobs.values())
+        each = spread(list(times.values()))
+        lines.append(row(name, each, extra, f"{seconds:.1f}", str(len(times))))
+    return [*lines, verdict(workload, added)]

@@ -1,0 +1,53 @@
+"""What is measured, and what ranktrace is held to."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Workload:
+    title: str
+    program: str
+    repeats: int  # in one batch; the time that Nsight Systems takes to write its report limits it
+    calls: tuple[str, ...]  # those of one repeat, each an event
+    call_table: str
+    repeat_tables: tuple[str, ...]  # each gets one row for a repeat
+    floor: str
+    floor_variables: tuple[str, ...]  # each is set to the floor's path
+    floor_counts: tuple[str, ...]  # each must equal the number of events
+    nsys_trace: str
+    yardstick: str  # the contender that the target is a multiple of
+    target: float
+
+
+WORKLOADS = {
+    "mpi": Workload(
+        title="An MPI call (Irecv, Isend and Waitall to self)",
+        program="bench_mpi",
+        repeats=40_000,
+        calls=("MPI_Irecv", "MPI_Isend", "MPI_Waitall"),
+        call_table="mpi/calls",
+        repeat_tables=("mpi/sends", "mpi/receives"),
+        floor="libmpi_floor.so",
+        floor_variables=("LD_PRELOAD",),
+        floor_counts=("floor calls",),
+        nsys_trace="mpi",
+        yardstick="floor",
+        target=5,
+    ),
+    "launch": Workload(
+        title="An empty kernel launch",
+        program="bench_launch",
+        repeats=20_000,
+        calls=("cudaLaunchKernel",),
+        call_table="cuda/calls",
+        repeat_tables=("gpu/kernels",),
+        floor="liblaunch_floor.so",
+        floor_variables=("LD_PRELOAD", "CUDA_INJECTION64_PATH"),
+        floor_counts=("floor launches", "floor kernels"),
+        nsys_trace="cuda",
+        yardstick="Nsight Systems",
+        target=1,
+    ),
+}
