@@ -1,0 +1,64 @@
+"""Read and analyse the traces that ranktrace records.
+
+Example:
+    with ranktrace.open("trace.h5") as trace:
+        kernels = trace["gpu/kernels"]
+        print(ranktrace.mpi_time(trace))
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING
+
+from ranktrace.errors import TraceError
+
+if TYPE_CHECKING:
+    from ranktrace.analysis.gaps import losses, notes
+    from ranktrace.analysis.gpu import copies, ipc_calls, stall_reasons
+    from ranktrace.analysis.times import cuda_time, kernel_time, mpi_time
+    from ranktrace.rules import check
+    from ranktrace.trace import Trace, open  # noqa: A004 (as gzip.open)
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Trace",
+    "TraceError",
+    "check",
+    "copies",
+    "cuda_time",
+    "ipc_calls",
+    "kernel_time",
+    "losses",
+    "mpi_time",
+    "notes",
+    "open",
+    "stall_reasons",
+]
+
+# `python3 -m ranktrace` runs this file before the command can catch anything. Importing on first
+# use lets it answer --help, and name a missing pandas in one line.
+_HOMES = {
+    "Trace": "trace",
+    "check": "rules",
+    "copies": "analysis.gpu",
+    "cuda_time": "analysis.times",
+    "ipc_calls": "analysis.gpu",
+    "kernel_time": "analysis.times",
+    "losses": "analysis.gaps",
+    "mpi_time": "analysis.times",
+    "notes": "analysis.gaps",
+    "open": "trace",
+    "stall_reasons": "analysis.gpu",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ranktrace' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"ranktrace.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

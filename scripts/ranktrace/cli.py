@@ -1,0 +1,101 @@
+"""The command line: arguments, exit status, and one line for whatever goes wrong.
+
+Command NAME is the function `run` of the module `ranktrace.commands.NAME`.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from typing import NoReturn
+
+from ranktrace.errors import TraceError
+from ranktrace.terminal import printable
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        _complain(f"{message} (see `{self.prog} --help`)")
+        sys.exit(2)
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a positive whole number")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="ranktrace",
+        description="Read a trace that ranktrace recorded.",
+        epilog="example: ranktrace summary trace.h5",
+    )
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def add(name: str, purpose: str) -> argparse.ArgumentParser:
+        command = commands.add_parser(
+            name,
+            help=purpose,
+            description=f"{purpose[0].upper()}{purpose[1:]}.",
+            epilog=f"example: ranktrace {name} trace.h5",
+        )
+        command.add_argument("trace", metavar="TRACE", help="the trace's HDF5 file")
+        return command
+
+    add("check", "verify the trace's format, and that causes precede effects")
+    add("summary", "show where the time went, across ranks").add_argument(
+        "--top", type=_positive, metavar="N", help="show N rows of each table, not one screen"
+    )
+    return parser
+
+
+def _complain(message: str) -> None:
+    print(f"ranktrace: {printable(message)}", file=sys.stderr)
+
+
+def _drop_unwritten_output() -> None:
+    # Python flushes again at exit, and would report the same failure a second time.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    command = importlib.import_module(f"ranktrace.commands.{arguments.command}")
+    try:
+        command.run(arguments)
+    finally:
+        sys.stdout.flush()
+
+
+def main(argv: list[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    arguments = _parser().parse_args(argv)
+    # A trace never changes once it has its name, and many cluster file systems refuse locks.
+    os.environ.setdefault("HDF5_USE_FILE_LOCKING", "FALSE")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        _run(arguments)
+    except TraceError as error:
+        _complain(str(error))
+    except ImportError as error:
+        _complain(
+            f"{sys.executable} cannot import {error.name or error}: install h5py, numpy and "
+            "pandas for it, or set RANKTRACE_PYTHON to a Python that has them"
+        )
+    except OSError as error:
+        # Failures to read arrive as TraceError, which leaves writing.
+        _drop_unwritten_output()
+        _complain(f"cannot write the output: {error.strerror or error}")
+    except MemoryError:
+        _complain(f"{arguments.trace}: not enough memory to read it")
+    except KeyboardInterrupt:
+        _complain("interrupted")
+    except Exception as error:  # noqa: BLE001 (a damaged file can make h5py raise any type)
+        _complain(f"{arguments.trace}: unexpected {type(error).__name__}: {error}")
+    else:
+        return 0
+    return 1

@@ -1,0 +1,108 @@
+"""The tables and columns that format version 1 promises, independent of what any file claims.
+
+A column's type is one of the words of a table's `column_types` attribute.
+"""
+
+from __future__ import annotations
+
+FORMAT = "ranktrace"
+FORMAT_VERSION = 1
+
+FLAG, NUMBER, RANK, TIME, TEXT = "flag", "number", "rank", "time", "text"
+PLAIN_TYPES = (FLAG, NUMBER, RANK, TIME, TEXT)
+ROW = "row:"
+
+GPU_WORK = ("gpu/kernels", "gpu/copies", "gpu/memsets")
+
+# References to these tables are int64, as are the columns of these names.
+EVENT_TABLES = ("mpi/calls", "cuda/calls", "ranges", *GPU_WORK)
+WIDE_COLUMNS = ("seq", "bytes", "bytes_sent", "bytes_received", "count")
+
+_MPI_CALL, _CUDA_CALL, _DEVICE = "row:mpi/calls", "row:cuda/calls", "row:gpu/devices"
+_TIMES = {"start": TIME, "end": TIME}
+_SPAN = {"rank": RANK, "thread": NUMBER, **_TIMES, "finished": FLAG, "name": TEXT}
+_CALL = {**_SPAN, "stack": "row:stacks", "result": TEXT}
+_OPERATION = {"rank": RANK, "call": _MPI_CALL, "done": _MPI_CALL, "comm": "row:mpi/comms"}
+_MESSAGE = {**_OPERATION, "peer": RANK, "tag": NUMBER, "bytes": NUMBER, "seq": NUMBER}
+_WORK = {"rank": RANK, "device": _DEVICE, "stream": "row:gpu/streams", "call": _CUDA_CALL, **_TIMES}
+
+# Every trace has these.
+REQUIRED: dict[str, dict[str, str]] = {
+    "ranks": {
+        "rank": RANK,
+        "host": TEXT,
+        "pid": NUMBER,
+        "complete": FLAG,
+        "recorded_from": TIME,
+        "recorded_until": TIME,
+        "clock_error_ns": NUMBER,
+        "gpu_clock_error_ns": NUMBER,
+    },
+    "clock": {},
+    "losses": {"rank": RANK, **_TIMES, "what": TEXT, "cause": TEXT, "count": NUMBER},
+    "notes": {"rank": RANK, "text": TEXT},
+    "stacks": {"parent": "row:stacks", "function": TEXT, "file": TEXT, "line": NUMBER},
+    "ranges": _SPAN,
+    "mpi/calls": {**_CALL, "count": NUMBER, "between": NUMBER},
+    "mpi/sends": _MESSAGE,
+    "mpi/receives": {**_MESSAGE, "probe": _MPI_CALL},
+    "mpi/collectives": {
+        **_OPERATION,
+        "seq": NUMBER,
+        "root": RANK,
+        "bytes_sent": NUMBER,
+        "bytes_received": NUMBER,
+    },
+    "mpi/comms": {"size": NUMBER, "name": TEXT},
+    "mpi/members": {},
+    "cuda/calls": _CALL,
+    "cuda/ipc": {"rank": RANK, "call": _CUDA_CALL, "handle": NUMBER, "bytes": NUMBER},
+    "gpu/devices": {"host": TEXT, "uuid": TEXT, "name": TEXT},
+    "gpu/streams": {"rank": RANK, "device": _DEVICE, "context": NUMBER, "id": NUMBER, "name": TEXT},
+    "gpu/kernels": {
+        **_WORK,
+        "name": TEXT,
+        **{f"{shape}_{axis}": NUMBER for shape in ("grid", "block") for axis in "xyz"},
+        "registers": NUMBER,
+    },
+    "gpu/copies": {**_WORK, "kind": TEXT, "bytes": NUMBER},
+    "gpu/pc_samples": {
+        "rank": RANK,
+        "device": _DEVICE,
+        "function": TEXT,
+        "pc_offset": NUMBER,
+        "stall": TEXT,
+        "count": NUMBER,
+        "file": TEXT,
+        "line": NUMBER,
+    },
+}
+
+# What this package also makes use of, in a trace that has it.
+OPTIONAL: dict[str, dict[str, str]] = {
+    "mpi/polls": {
+        "rank": RANK,
+        "call": _MPI_CALL,
+        "name": TEXT,
+        "count": NUMBER,
+        "inside_ns": NUMBER,
+    },
+    "mpi/comms": {
+        "members": "row:mpi/members",
+        "remote_size": NUMBER,
+        "remote_members": "row:mpi/members",
+    },
+    "mpi/members": {"world_rank": RANK},
+    "cuda/ipc": {"action": TEXT},
+    "gpu/memsets": _WORK,
+}
+
+
+def known_columns(table: str) -> dict[str, str]:
+    """The types of those columns of a table that this package knows."""
+    return {**REQUIRED.get(table, {}), **OPTIONAL.get(table, {})}
+
+
+def target(column_type: str) -> str | None:
+    """The table that a column of this type points to, if it is a reference."""
+    return column_type[len(ROW) :] if column_type.startswith(ROW) else None
