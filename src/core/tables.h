@@ -277,12 +277,10 @@ struct column {
     const char *meaning;
 };
 
-enum { TABLE_MAX_COLUMNS = 40 };
-
 struct table_layout {
     const char *path, *meaning;
     size_t row_size, column_count;
-    struct column columns[TABLE_MAX_COLUMNS];
+    const struct column *columns;
 };
 
 const struct table_layout *table_layout(enum table table);

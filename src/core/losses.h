@@ -1,0 +1,36 @@
+/* Counts the rows that a trace will lack. The counts are in the spool's header, so they need no
+ * room and outlast a kill. Any thread; no lock. */
+#ifndef RANKTRACE_CORE_LOSSES_H
+#define RANKTRACE_CORE_LOSSES_H
+
+#include "core/tables.h"
+
+/* clang-format off */
+/* Spools store a cause's position in this list, so new causes go at the end. */
+#define LOSS_CAUSES(L) \
+    L(SPOOL_LIMIT,  "the spool reached its limit (RANKTRACE_MAX_SPOOL)") \
+    L(SPOOL_FAILED, "the spool could not be written (RANKTRACE_SPOOL)") \
+    L(STARTS_LOST,  "the spool took no more, and these starts of persistent requests may be receives too") \
+    L(DROPPED,      "CUPTI dropped these records of kernels, copies or memsets for want of buffers (RANKTRACE_GPU_BUFFER)") \
+    L(UNTIMED,      "CUPTI gave no valid times for them") \
+    L(IN_FLIGHT,    "they had not finished when recording ended (RANKTRACE_GPU_WAIT)") \
+    L(UNKNOWN,      "CUPTI gave records of a kind that this build cannot read, which may belong to any GPU table") \
+    L(UNREPORTED,   "they were launched, but CUPTI never reported them") \
+    L(SAMPLES,      "the GPU dropped this many samples") \
+    L(DAMAGED,      "the spool is damaged, and other tables may lack rows too") \
+    L(NO_SPOOL,     "the rank left no spool, so every table lacks its rows")
+/* clang-format on */
+
+enum loss_cause {
+#define L(name, text) LOSS_##name,
+    LOSS_CAUSES(L)
+#undef L
+        LOSS_CAUSE_COUNT
+};
+
+const char *loss_cause_text(enum loss_cause cause);
+
+/* `start` and `end` are readings of the local counter; a start of 0 means since recording began. */
+void loss_add(enum table table, enum loss_cause cause, int64_t count, int64_t start, int64_t end);
+
+#endif

@@ -1,0 +1,211 @@
+#include "core/options.h"
+
+#include "core/array.h"
+#include "core/failure.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#define PREFIX "RANKTRACE_"
+
+const struct option_definition option_definitions[] = {
+#define O(field, variable, kind, choices, preset, meaning)                                         \
+    {#field, PREFIX #variable, OPTION_##kind, choices, preset, meaning,                            \
+     offsetof(struct options, field)},
+    OPTIONS(O)
+#undef O
+        {0}};
+
+struct unit {
+    const char *names;
+    double factor;
+};
+
+static const struct unit size_units[] = {{"|b|byte|bytes", 1},  {"k|kb|kib", 0x1p10},
+                                         {"m|mb|mib", 0x1p20},  {"g|gb|gib", 0x1p30},
+                                         {"t|tb|tib", 0x1p40},  {0}};
+static const struct unit duration_units[] = {
+    {"ns", 1},
+    {"us|\u00b5s", 1e3},
+    {"ms", 1e6},
+    {"|s|sec|secs|second|seconds", 1e9},
+    {"m|min|mins|minute|minutes", 60e9},
+    {"h|hour|hours", 3600e9},
+    {0}};
+
+/* The position of the word in "a|b|c", or -1. */
+static int position(const char *word, size_t length, const char *list)
+{
+    for (int index = 0;; index++) {
+        size_t size = strcspn(list, "|");
+        if (size == length && strncasecmp(list, word, length) == 0)
+            return index;
+        if (!list[size])
+            return -1;
+        list += size + 1;
+    }
+}
+
+static int64_t parse_switch(const char *text, size_t length)
+{
+    int index = position(text, length, "off|on|0|1|no|yes|false|true");
+    return index < 0 ? -1 : index % 2;
+}
+
+static int64_t parse_choice(const char *text, size_t length, const char *choices)
+{
+    int index = position(text, length, choices);
+    bool switchable = position("off", 3, choices) == 0;
+    return index < 0 && switchable ? parse_switch(text, length) : index;
+}
+
+/* Not strtod, which follows the program's locale. */
+static int64_t parse_quantity(const char *text, size_t length, const struct unit *units)
+{
+    const char *end = text + length;
+    double value = 0;
+    double scale = 1;
+    int digits = 0;
+    for (bool fraction = false; text < end; text++) {
+        if (*text == '.' && !fraction) {
+            fraction = true;
+            continue;
+        }
+        if (*text < '0' || *text > '9')
+            break;
+        value = value * 10 + (*text - '0');
+        scale *= fraction ? 10 : 1;
+        digits++;
+    }
+    while (text < end && *text == ' ')
+        text++;
+    for (; digits && units->names; units++) {
+        double total = value * units->factor / scale;
+        if (position(text, (size_t)(end - text), units->names) >= 0 && total < 0x1p62)
+            return (int64_t)total;
+    }
+    return -1;
+}
+
+static size_t trim(const char **text)
+{
+    while (isspace((unsigned char)**text))
+        ++*text;
+    size_t length = strlen(*text);
+    while (length && isspace((unsigned char)(*text)[length - 1]))
+        length--;
+    return length;
+}
+
+bool option_parse(const struct option_definition *option, const char *value, struct options *into)
+{
+    size_t length = trim(&value);
+    if (length == 0) {
+        value = option->preset;
+        length = strlen(value);
+    }
+    char *field = (char *)into + option->offset;
+    int64_t number = -1;
+    const char *expected = option->choices;
+    switch (option->kind) {
+    case OPTION_PATH:
+        if (length >= PATH_MAX)
+            return fail("a path may have at most %d bytes", PATH_MAX - 1);
+        memcpy(field, value, length);
+        field[length] = 0;
+        return true;
+    case OPTION_SIZE:
+        number = parse_quantity(value, length, size_units);
+        expected = "a size such as 512MiB or 2G";
+        break;
+    case OPTION_DURATION:
+        number = parse_quantity(value, length, duration_units);
+        expected = "a time such as 500ms, 10s or 2min";
+        break;
+    case OPTION_CHOICE:
+        number = parse_choice(value, length, option->choices);
+        break;
+    case OPTION_SWITCH:
+        number = parse_switch(value, length);
+        expected = "on|off";
+        break;
+    }
+    if (number < 0)
+        return fail("\"%.*s\" is not %s", length < 100 ? (int)length : 100, value, expected);
+    memcpy(field, &number, sizeof number);
+    return true;
+}
+
+/* Edits between two names, with letter case and '-' for '_' free. */
+static size_t distance(const char *typed, size_t length, const char *name)
+{
+    enum { LONGEST = 32 };
+    size_t row[LONGEST + 1];
+    if (length > LONGEST)
+        return length;
+    for (size_t i = 0; i <= length; i++)
+        row[i] = i;
+    for (; *name; name++) {
+        size_t diagonal = row[0]++;
+        for (size_t i = 1; i <= length; i++) {
+            int letter = typed[i - 1] == '-' ? '_' : tolower((unsigned char)typed[i - 1]);
+            size_t changed = diagonal + (letter != *name);
+            size_t skipped = (row[i] < row[i - 1] ? row[i] : row[i - 1]) + 1;
+            diagonal = row[i];
+            row[i] = changed < skipped ? changed : skipped;
+        }
+    }
+    return row[length];
+}
+
+static const struct option_definition *within(const char *name, size_t length, size_t edits)
+{
+    const struct option_definition *best = NULL;
+    for (const struct option_definition *option = option_definitions; option->name; option++) {
+        size_t found = distance(name, length, option->name);
+        if (found < edits || (found == edits && !best)) {
+            best = option;
+            edits = found;
+        }
+    }
+    return best;
+}
+
+const struct option_definition *option_named(const char *name, size_t length)
+{
+    return within(name, length, 0);
+}
+
+const struct option_definition *option_nearest(const char *name, size_t length)
+{
+    return within(name, length, length < 5 ? 1 : 2);
+}
+
+/* Variables that belong to the commands, the scripts and the tests. */
+static bool belongs_elsewhere(const char *name, size_t length)
+{
+    return position(name, length, "PYTHON|BUILD") >= 0 || strncmp(name, "TEST_", 5) == 0;
+}
+
+void options_from_environment(struct options *into, void (*report)(const char *format, ...))
+{
+    for (const struct option_definition *option = option_definitions; option->name; option++)
+        option_parse(option, "", into);
+    for (char **entry = environ; entry && *entry; entry++) {
+        if (strncmp(*entry, PREFIX, strlen(PREFIX)) != 0 || !strchr(*entry, '='))
+            continue;
+        const char *name = *entry + strlen(PREFIX);
+        size_t length = strcspn(name, "=");
+        const struct option_definition *option = option_named(name, length);
+        if (option && !option_parse(option, name + length + 1, into)) {
+            report("%s is ignored: %s", option->variable, failure());
+            failure_clear();
+        } else if (!option && !belongs_elsewhere(name, length)) {
+            option = option_nearest(name, length);
+            report(PREFIX "%.*s is ignored: there is no such option%s%s", (int)length, name,
+                   option ? "; the nearest is " : "", option ? option->variable : "");
+        }
+    }
+}

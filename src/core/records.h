@@ -1,0 +1,158 @@
+/* The records of a spool. This one definition gives their structs, their encoders (lane.h) and
+ * their decoder (merge/record_reader.h).
+ *
+ * A record is its kind in one byte, then one variable-length integer for each field, then raw bytes
+ * if its last field is a TAIL. A spool states how many fields each kind had when it was written,
+ * and the decoder reads missing ones as 0. So that old spools stay readable, new kinds go at the
+ * end of the list and new fields at the end of their record, which then may not have a tail.
+ *
+ * Fields named like text hold the id of a `text` record, and 0 for none. */
+#ifndef RANKTRACE_CORE_RECORDS_H
+#define RANKTRACE_CORE_RECORDS_H
+
+#include <stdint.h>
+
+/* Those before CODING_DELTAS are stored as the difference from the last value of the same coding,
+ * which is 0 at the start of a block and after a `thread` record. */
+enum coding {
+    CODING_TIME,     /* the local counter now; such records set the order of the merge */
+    CODING_PAST,     /* the local counter at some earlier time */
+    CODING_HANDLE,   /* an MPI request or message */
+    CODING_PLACE,    /* the address of the program's variable that holds a handle */
+    CODING_COMM,     /* an MPI communicator */
+    CODING_CALL_ID,  /* CUPTI's correlation id */
+    CODING_DELTAS,
+    CODING_UNSIGNED = CODING_DELTAS,
+    CODING_SIGNED,
+    CODING_TAIL /* the number of raw bytes that follow */
+};
+
+/* clang-format off */
+#define RECORDS(R) \
+    R(text) R(frame) R(site) R(note) R(process) R(cuda_versions) R(device) \
+    R(thread) R(time) R(enter) R(leave) R(abandon) R(polls) \
+    R(comm) R(comm_name) R(comm_free) R(request) R(start) R(complete) R(cancel) R(release) \
+    R(send) R(receive) R(probe) R(collective) \
+    R(correlation) R(ipc) R(kernel) R(copy) R(memset) R(pc_sample) R(pc_sampling)
+
+/* In the journal. Ids count from 1. A long text is several records with one id. */
+#define RECORD_text(F)          F(UNSIGNED, id) F(TAIL, size)
+#define RECORD_frame(F)         F(UNSIGNED, id) F(UNSIGNED, parent) F(UNSIGNED, module) F(UNSIGNED, build_id) F(UNSIGNED, offset)
+#define RECORD_site(F)          F(UNSIGNED, id) F(UNSIGNED, table) F(UNSIGNED, name) F(UNSIGNED, success) F(UNSIGNED, frame)
+#define RECORD_note(F)          F(UNSIGNED, text)
+#define RECORD_process(F)       F(UNSIGNED, host) F(UNSIGNED, pid) F(UNSIGNED, program) F(UNSIGNED, mpi_library)
+#define RECORD_cuda_versions(F) F(UNSIGNED, driver) F(UNSIGNED, runtime) F(UNSIGNED, cupti) F(UNSIGNED, stamp_error_ns)
+#define RECORD_device(F)        F(UNSIGNED, ordinal) F(UNSIGNED, uuid) F(UNSIGNED, name) F(UNSIGNED, pci_bus_id) \
+                                F(UNSIGNED, compute_major) F(UNSIGNED, compute_minor) F(UNSIGNED, multiprocessors) \
+                                F(UNSIGNED, threads_per_sm) F(UNSIGNED, registers_per_sm) F(UNSIGNED, shared_bytes_per_sm) \
+                                F(UNSIGNED, clock_khz) F(UNSIGNED, l2_bytes) F(UNSIGNED, memory_bytes)
+
+/* A thread takes over the lane; the tail is its name. */
+#define RECORD_thread(F)  F(UNSIGNED, tid) F(TAIL, size)
+#define RECORD_time(F)    F(TIME, time)
+#define RECORD_enter(F)   F(TIME, time) F(UNSIGNED, site)
+/* Result 0 is the site's own word for success. */
+#define RECORD_leave(F)   F(TIME, time) F(UNSIGNED, result)
+/* So many of the innermost calls were left by an exception or a longjmp. */
+#define RECORD_abandon(F) F(UNSIGNED, count)
+/* The fruitless polls from one site within a run. The tail is a struct poll_tally. */
+#define RECORD_polls(F)   F(TIME, time) F(UNSIGNED, continues) F(TAIL, size)
+
+/* These follow the `leave` of the call that they describe. Ranks are those of the communicator, and
+ * groups are texts that hold struct rank_run. */
+#define RECORD_comm(F)       F(COMM, comm) F(UNSIGNED, origin) F(COMM, parent) F(SIGNED, tag) F(UNSIGNED, group) F(UNSIGNED, remote_group)
+#define RECORD_comm_name(F)  F(COMM, comm) F(UNSIGNED, name)
+#define RECORD_comm_free(F)  F(COMM, comm)
+/* The operations that follow in this call belong to the request, and end with it. */
+#define RECORD_request(F)    F(HANDLE, handle) F(PLACE, place) F(UNSIGNED, use)
+/* A persistent request is started, or a matched message is received. MPI may change the handle. */
+#define RECORD_start(F)      F(HANDLE, handle) F(PLACE, place) F(UNSIGNED, use) F(HANDLE, new_handle) F(PLACE, new_place)
+#define RECORD_complete(F)   F(HANDLE, handle) F(PLACE, place) F(UNSIGNED, outcome) F(SIGNED, peer) F(SIGNED, tag) F(UNSIGNED, bytes)
+#define RECORD_cancel(F)     F(HANDLE, handle) F(PLACE, place)
+#define RECORD_release(F)    F(HANDLE, handle) F(PLACE, place)
+#define RECORD_send(F)       F(COMM, comm) F(SIGNED, peer) F(SIGNED, tag) F(UNSIGNED, bytes)
+/* Without a request: what arrived. With one: what was asked for, and no bytes. */
+#define RECORD_receive(F)    F(COMM, comm) F(SIGNED, peer) F(SIGNED, tag) F(UNSIGNED, bytes)
+#define RECORD_probe(F)      F(COMM, comm) F(SIGNED, peer) F(SIGNED, tag)
+#define RECORD_collective(F) F(COMM, comm) F(SIGNED, root) F(UNSIGNED, sent) F(UNSIGNED, received)
+
+/* `correlation` is inside the call that it names, `ipc` follows its call's `leave`. */
+#define RECORD_correlation(F) F(CALL_ID, id)
+#define RECORD_ipc(F)         F(SIGNED, handle) F(SIGNED, bytes) F(UNSIGNED, kind) F(UNSIGNED, action)
+#define GPU_WORK_FIELDS(F)    F(PAST, start) F(UNSIGNED, duration) F(CALL_ID, id) F(UNSIGNED, device) F(UNSIGNED, context) F(UNSIGNED, stream)
+#define RECORD_kernel(F)      GPU_WORK_FIELDS(F) F(UNSIGNED, name) F(UNSIGNED, grid_x) F(UNSIGNED, grid_y) F(UNSIGNED, grid_z) \
+                              F(UNSIGNED, block_x) F(UNSIGNED, block_y) F(UNSIGNED, block_z) F(UNSIGNED, registers) \
+                              F(UNSIGNED, static_shared) F(UNSIGNED, dynamic_shared) F(UNSIGNED, local)
+#define RECORD_copy(F)        GPU_WORK_FIELDS(F) F(UNSIGNED, kind) F(UNSIGNED, bytes)
+#define RECORD_memset(F)      GPU_WORK_FIELDS(F) F(UNSIGNED, bytes) F(UNSIGNED, value)
+/* Both add to what came before. */
+#define RECORD_pc_sample(F)   F(UNSIGNED, device) F(UNSIGNED, function) F(UNSIGNED, offset) F(UNSIGNED, stall) F(UNSIGNED, count) F(UNSIGNED, not_issued)
+#define RECORD_pc_sampling(F) F(UNSIGNED, device) F(UNSIGNED, mode) F(UNSIGNED, period) F(UNSIGNED, total) F(UNSIGNED, dropped) F(UNSIGNED, non_user)
+/* clang-format on */
+
+enum record_kind {
+    RECORD_NONE,
+#define R(name) KIND_##name,
+    RECORDS(R)
+#undef R
+        RECORD_KINDS
+};
+
+enum {
+    RECORD_MAX_FIELDS = 31,
+    RECORD_MAX_TAIL = 256,
+    RECORD_MAX_SIZE = 1 + 10 * RECORD_MAX_FIELDS /* a record with a tail has few fields */
+};
+
+#define F(coding, name) int64_t name;
+#define R(name)                                                                                    \
+    struct name##_record {                                                                         \
+        RECORD_##name(F)                                                                           \
+    };
+RECORDS(R)
+#undef R
+#undef F
+
+/* The fields that kernel, copy and memset records begin with. */
+#define F(coding, name) int64_t name;
+struct gpu_work_record {
+    GPU_WORK_FIELDS(F)
+};
+#undef F
+
+/* Updated in place while the run lasts. `previous` is the offset in the block of the run's
+ * preceding tally, or 0. */
+struct __attribute__((packed)) poll_tally {
+    int64_t end, inside, count;
+    uint32_t site, previous;
+};
+
+/* The world ranks first, first + stride... */
+struct rank_run {
+    int32_t first, stride, count;
+};
+
+/* Values that stand for the same thing whatever the MPI library calls it. */
+enum {
+    RECORD_ANY = -1,     /* MPI_ANY_SOURCE, MPI_ANY_TAG, or no root */
+    RECORD_THIS_RANK = -2 /* MPI_ROOT */
+};
+
+enum comm_origin {
+    ORIGIN_WORLD,
+    ORIGIN_SELF,
+    ORIGIN_COPY,    /* has its parent's groups */
+    ORIGIN_PARENT,  /* made by a call on one parent */
+    ORIGIN_UNRELATED /* its ranks have no parent in common */
+};
+
+enum request_use {
+    USE_ONCE,
+    USE_PERSISTENT,
+    USE_MESSAGE,         /* `request`: a matched probe; `start`: MPI_Mrecv receives it */
+    USE_MESSAGE_NONBLOCK /* `start` only: MPI_Imrecv turns it into a request */
+};
+
+enum outcome { OUTCOME_DONE, OUTCOME_CANCELLED, OUTCOME_FAILED };
+
+#endif

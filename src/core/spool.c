@@ -1,0 +1,333 @@
+#include "core/spool.h"
+
+#include "core/array.h"
+#include "core/failure.h"
+#include "core/files.h"
+#include "core/records.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+enum { MEMORY_SPOOL_LIMIT = 64 << 20 };
+
+struct slot {
+    struct block_header *block;
+    bool taken;
+};
+
+static struct {
+    char folder[PATH_MAX];
+    int live_fd, log_fd;
+    bool mapped;
+    uint64_t limit;
+    struct spool_header *header;
+    struct block_header *journal;
+    atomic_bool closed;
+    atomic_int writers;
+    atomic_uint_fast64_t log_size, live_size;
+    pthread_mutex_t lock; /* for the slots */
+    struct ARRAY_OF(struct slot) slots;
+} spool = {.live_fd = -1, .log_fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER};
+
+/* A store to a mapped page can end in SIGBUS where reserved space is no promise: on network file
+ * systems, and on those that copy on write. So only file systems known to be safe are mapped. */
+static bool safe_to_map(int fd)
+{
+    struct statfs system;
+    if (fstatfs(fd, &system) != 0)
+        return false;
+    switch (system.f_type) {
+    case EXT4_SUPER_MAGIC:
+    case XFS_SUPER_MAGIC:
+    case TMPFS_MAGIC:
+    case RAMFS_MAGIC:
+    case OVERLAYFS_SUPER_MAGIC:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void *map_next_block(void)
+{
+    uint64_t offset = spool.live_size;
+    if (!file_reserve(spool.live_fd, offset, SPOOL_BLOCK_SIZE))
+        return NULL;
+    void *memory = spool.mapped ? mmap(NULL, SPOOL_BLOCK_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
+                                       spool.live_fd, (off_t)offset)
+                                : mmap(NULL, SPOOL_BLOCK_SIZE, PROT_READ | PROT_WRITE,
+                                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        return NULL;
+    spool.live_size += SPOOL_BLOCK_SIZE;
+    return memory;
+}
+
+static struct block_header *add_slot(bool taken)
+{
+    struct block_header *block =
+        ARRAY_RESERVE(&spool.slots, spool.slots.count + 1) ? map_next_block() : NULL;
+    if (block) {
+        *block = (struct block_header){.magic = SPOOL_BLOCK_MAGIC, .lane = spool.slots.count};
+        spool.slots.at[spool.slots.count++] = (struct slot){block, taken};
+    }
+    return block;
+}
+
+/* The header, the journal, and a block for the first thread. */
+static bool map_first_blocks(void)
+{
+    spool.mapped = safe_to_map(spool.live_fd);
+    spool.live_size = 0;
+    spool.slots.count = 0;
+    struct spool_header *header = map_next_block();
+    if (!header || !(spool.journal = add_slot(true)) || !add_slot(false))
+        return false;
+    spool.header = header;
+    return true;
+}
+
+static void make_parents(char *path)
+{
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = 0;
+        mkdir(path, 0777);
+        *slash = '/';
+    }
+}
+
+static int create_file(const char *name)
+{
+    char path[PATH_MAX];
+    if (!path_join(spool.folder, name, path))
+        return -1;
+    return open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+}
+
+static bool open_in_folder(const struct spool_settings *settings)
+{
+    char parent[PATH_MAX];
+    char name[NAME_MAX];
+    char folder[PATH_MAX];
+    snprintf(name, sizeof name, SPOOL_PREFIX "%016" PRIx64 "-%d-XXXXXX", settings->job,
+             settings->rank);
+    if (!path_absolute(settings->parent, parent) || !path_join(parent, name, folder))
+        return false;
+    make_parents(folder);
+    if (!mkdtemp(folder))
+        return false;
+    memcpy(spool.folder, folder, sizeof folder);
+    return (spool.live_fd = create_file(SPOOL_LIVE_FILE)) >= 0 &&
+           (spool.log_fd = create_file(SPOOL_LOG_FILE)) >= 0 && map_first_blocks();
+}
+
+static bool open_in_memory(void)
+{
+    if (spool.limit > MEMORY_SPOOL_LIMIT)
+        spool.limit = MEMORY_SPOOL_LIMIT;
+    return (spool.live_fd = memfd_create("ranktrace-live", MFD_CLOEXEC)) >= 0 &&
+           (spool.log_fd = memfd_create("ranktrace-log", MFD_CLOEXEC)) >= 0 && map_first_blocks();
+}
+
+bool spool_open(const struct spool_settings *settings)
+{
+    spool.limit = (uint64_t)settings->limit;
+    if (!open_in_folder(settings)) {
+        failure_set("cannot make a spool in %s: %s", settings->parent, strerror(errno));
+        spool_release(true);
+        if (!open_in_memory()) {
+            spool_release(true);
+            return false;
+        }
+    }
+    struct spool_header *header = spool.header;
+    header->version = SPOOL_VERSION;
+    header->job = settings->job;
+    header->rank = settings->rank;
+    header->ranks = settings->ranks;
+    header->started = settings->started;
+    header->clock.tsc = clock_is_tsc();
+#define R(name) header->field_counts[KIND_##name] = sizeof(struct name##_record) / sizeof(int64_t);
+    RECORDS(R)
+#undef R
+    memcpy(header->magic, SPOOL_MAGIC, sizeof header->magic);
+    spool_beat();
+    return true;
+}
+
+struct spool_header *spool_header(void)
+{
+    return spool.header;
+}
+
+const char *spool_folder(void)
+{
+    return spool.folder;
+}
+
+struct block_header *spool_journal_block(void)
+{
+    return spool.journal;
+}
+
+/* Between these two a thread may use the descriptors. */
+static bool begin_writing(void)
+{
+    spool.writers++;
+    return spool.header && !spool.closed;
+}
+
+static void end_writing(void)
+{
+    spool.writers--;
+}
+
+static bool has_room(uint64_t size)
+{
+    return spool.log_size + spool.live_size + size <= spool.limit;
+}
+
+struct block_header *spool_take_block(enum loss_cause *cause)
+{
+    struct block_header *block = NULL;
+    *cause = LOSS_SPOOL_FAILED;
+    if (begin_writing()) {
+        pthread_mutex_lock(&spool.lock);
+        for (size_t i = 0; i < spool.slots.count && !block; i++) {
+            if (!spool.slots.at[i].taken) {
+                spool.slots.at[i].taken = true;
+                block = spool.slots.at[i].block;
+            }
+        }
+        if (!block && has_room(SPOOL_BLOCK_SIZE))
+            block = add_slot(true);
+        else if (!block && *spool.folder)
+            *cause = LOSS_SPOOL_LIMIT;
+        pthread_mutex_unlock(&spool.lock);
+    }
+    end_writing();
+    return block;
+}
+
+void spool_return_block(struct block_header *block)
+{
+    if (spool.closed)
+        return;
+    pthread_mutex_lock(&spool.lock);
+    spool.slots.at[block->lane].taken = false;
+    pthread_mutex_unlock(&spool.lock);
+}
+
+static bool append_to_log(struct block_header *block, enum loss_cause *cause)
+{
+    uint64_t size = block_logged_size(block);
+    if (block->lane != SPOOL_JOURNAL_LANE && !has_room(size)) {
+        *cause = *spool.folder ? LOSS_SPOOL_LIMIT : LOSS_SPOOL_FAILED;
+        return false;
+    }
+    memset((uint8_t *)(block + 1) + block->size, 0, size - sizeof *block - block->size);
+    block->checksum = block_checksum(block);
+    return file_write_at(spool.log_fd, block, size, atomic_fetch_add(&spool.log_size, size));
+}
+
+bool spool_log_block(struct block_header *block, enum loss_cause *cause)
+{
+    *cause = LOSS_SPOOL_FAILED;
+    bool logged = begin_writing() && append_to_log(block, cause);
+    if (logged) {
+        /* In this order no kill can leave old records under a new number. */
+        __atomic_store_n(&block->size, 0, __ATOMIC_RELEASE);
+        __atomic_store_n(&block->sequence, block->sequence + 1, __ATOMIC_RELEASE);
+    }
+    end_writing();
+    return logged;
+}
+
+/* A block that was logged and refilled while it was copied is saved as empty, since the log has
+ * it. The journal goes last, so that it defines whatever the other lanes refer to. */
+static void save_unmapped(void)
+{
+    static uint64_t copy[SPOOL_BLOCK_SIZE / sizeof(uint64_t)];
+    struct block_header *saved = (struct block_header *)copy;
+    pthread_mutex_lock(&spool.lock);
+    for (size_t lane = spool.slots.count; lane-- > 0;) {
+        const struct block_header *block = spool.slots.at[lane].block;
+        *saved = (struct block_header){.magic = SPOOL_BLOCK_MAGIC, .lane = lane};
+        saved->sequence = __atomic_load_n(&block->sequence, __ATOMIC_ACQUIRE);
+        saved->size = __atomic_load_n(&block->size, __ATOMIC_ACQUIRE);
+        memcpy(saved + 1, block + 1, saved->size);
+        atomic_thread_fence(memory_order_acquire);
+        if (__atomic_load_n(&block->sequence, __ATOMIC_ACQUIRE) != saved->sequence)
+            saved->size = 0;
+        if (!file_write_at(spool.live_fd, saved, sizeof *saved + saved->size,
+                           (lane + 1) * SPOOL_BLOCK_SIZE))
+            failure_set("cannot write the spool in %s: %s", spool.folder, strerror(errno));
+    }
+    pthread_mutex_unlock(&spool.lock);
+    if (!file_write_at(spool.live_fd, spool.header, sizeof *spool.header, 0))
+        failure_set("cannot write the spool in %s: %s", spool.folder, strerror(errno));
+}
+
+void spool_beat(void)
+{
+    struct spool_header *header = spool.header;
+    if (!header)
+        return;
+    header->pairs[(header->beats + 1) % 2] = clock_pair_now();
+    __atomic_store_n(&header->beats, header->beats + 1, __ATOMIC_RELEASE);
+    if (!spool.mapped)
+        save_unmapped();
+}
+
+void spool_close(bool complete, int *live_fd, int *log_fd)
+{
+    spool.closed = true;
+    while (spool.writers)
+        sched_yield();
+    if (spool.header)
+        spool.header->complete = complete;
+    spool_beat();
+    *live_fd = spool.live_fd;
+    *log_fd = spool.log_fd;
+}
+
+static void close_files(void)
+{
+    if (spool.live_fd >= 0)
+        close(spool.live_fd);
+    if (spool.log_fd >= 0)
+        close(spool.log_fd);
+    spool.live_fd = spool.log_fd = -1;
+}
+
+void spool_release(bool remove)
+{
+    close_files();
+    if (!remove || !*spool.folder)
+        return;
+    char path[PATH_MAX];
+    if (path_join(spool.folder, SPOOL_LIVE_FILE, path))
+        unlink(path);
+    if (path_join(spool.folder, SPOOL_LOG_FILE, path))
+        unlink(path);
+    rmdir(spool.folder);
+    spool.folder[0] = 0;
+}
+
+void spool_disown(void)
+{
+    spool.closed = true;
+    spool.header = NULL;
+    spool.journal = NULL;
+    close_files();
+}

@@ -1,0 +1,98 @@
+/* The layout of a spool on disk, shared by its writer (spool.h) and its reader. Little-endian.
+ *
+ * A spool is a folder with two files. `live` is a header and then one block for each lane; it is
+ * mapped, so it outlasts a killed process. A lane's block is appended to `log` when it is full,
+ * and then reused. Lane 0 is the journal; each of the others is one thread's at a time. */
+#ifndef RANKTRACE_CORE_SPOOL_FORMAT_H
+#define RANKTRACE_CORE_SPOOL_FORMAT_H
+
+#include "core/clock_fit.h"
+#include "core/hash.h"
+
+#include <assert.h>
+
+#define SPOOL_PREFIX "ranktrace-spool-"
+#define SPOOL_LIVE_FILE "live"
+#define SPOOL_LOG_FILE "log"
+#define SPOOL_MAGIC "ranktrace spool"
+
+enum {
+    SPOOL_VERSION = 1,
+    SPOOL_BLOCK_SIZE = 64 << 10, /* also the room for the header; whole pages on every machine */
+    SPOOL_BLOCK_MAGIC = 0x6b6c4272,
+    SPOOL_LOG_ALIGNMENT = 32,
+    SPOOL_JOURNAL_LANE = 0,
+    SPOOL_MAX_KINDS = 256,
+    SPOOL_MAX_TABLES = 64,
+    SPOOL_MAX_CAUSES = 16
+};
+
+struct block_header {
+    uint32_t magic, lane;
+    uint64_t sequence;
+    uint64_t size;     /* of the records that follow; raised only once a record is whole */
+    uint64_t checksum; /* in the log only */
+};
+
+enum { BLOCK_CAPACITY = SPOOL_BLOCK_SIZE - sizeof(struct block_header) };
+
+/* A block of the log is padded with zeros to this size. */
+static inline uint64_t block_logged_size(const struct block_header *block)
+{
+    uint64_t size = sizeof *block + block->size;
+    return (size + SPOOL_LOG_ALIGNMENT - 1) / SPOOL_LOG_ALIGNMENT * SPOOL_LOG_ALIGNMENT;
+}
+
+/* Of the padded records that follow the header in memory, and of the header. */
+static inline uint64_t block_checksum(const struct block_header *block)
+{
+    typedef uint64_t words __attribute__((vector_size(16), may_alias, aligned(8)));
+    const words *at = (const words *)(block + 1);
+    words sum = {0};
+    words weighted = {0};
+    for (uint64_t left = block_logged_size(block) - sizeof *block; left; left -= sizeof *at) {
+        sum += *at++;
+        weighted += sum;
+    }
+    uint64_t all[] = {block->lane, block->sequence, block->size, sum[0],
+                      sum[1],      weighted[0],     weighted[1]};
+    return hash_bytes(all, sizeof all);
+}
+
+enum clock_phase { PHASE_INIT, PHASE_FINALIZE, CLOCK_PHASES };
+
+struct clock_measurement {
+    struct clock_point point;
+    int64_t round_trip_ns;
+    int32_t peer, round, exchanges, shared;
+};
+
+struct spool_clock {
+    uint32_t phases; /* how many measurements there are; `map` is final when there are both */
+    uint32_t tsc;
+    struct clock_measurement measurements[CLOCK_PHASES];
+    struct clock_map map;
+};
+
+struct loss_tally {
+    int64_t count, start, end;
+};
+
+/* New fields go at the end, where older spools hold zeros. */
+struct spool_header {
+    char magic[16];
+    uint32_t version, complete;
+    uint64_t job;
+    int32_t rank, ranks;
+    uint8_t field_counts[SPOOL_MAX_KINDS];
+    struct clock_pair started;
+    /* The latest is pairs[beats % 2], so a kill never leaves half of one. */
+    uint64_t beats;
+    struct clock_pair pairs[2];
+    struct spool_clock clock;
+    struct loss_tally losses[SPOOL_MAX_TABLES][SPOOL_MAX_CAUSES];
+};
+
+static_assert(sizeof(struct spool_header) <= SPOOL_BLOCK_SIZE, "the header has one block");
+
+#endif

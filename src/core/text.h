@@ -1,0 +1,21 @@
+/* Makes bytes from the traced program safe to store and to show. Pure; any thread. */
+#ifndef RANKTRACE_CORE_TEXT_H
+#define RANKTRACE_CORE_TEXT_H
+
+#include "core/array.h"
+
+enum text_use {
+    TEXT_FOR_TRACE,   /* NUL and whatever is not UTF-8 become \xNN */
+    TEXT_FOR_TERMINAL /* so do control characters */
+};
+
+/* Appends the text and a NUL that `count` leaves out. */
+bool text_append_clean(struct bytes *out, const void *text, size_t size, enum text_use use);
+
+/* Appends a word that a POSIX shell reads back as `text`, and a NUL that `count` leaves out. */
+bool text_append_quoted(struct bytes *out, const char *text);
+
+/* "512 B", "1.5 MiB". */
+void text_of_size(uint64_t size, char out[static 16]);
+
+#endif
