@@ -72,7 +72,15 @@ require_modules() {
         "Run: python3 -m pip install --upgrade $*"
 }
 
-# want_modules MODULE...: as require_modules, but on failure RANKTRACE_PYTHON stays as it was.
+# want_modules MODULE...: follows require_modules with more. On failure its choice stands.
 want_modules() {
-    choose_python "$@" || { fill_venv optional "$@" && choose_python "$@"; }
+    local module
+    choose_python "$@" && return
+    if [[ $RANKTRACE_PYTHON -ef /usr/bin/python3 && $RANKTRACE_PYTHON != "$root"/.venv/* ]]; then
+        for module; do
+            has_modules /usr/bin/python3 "$module" || apt_try "python3-$module" || break
+        done
+        choose_python "$@" && return
+    fi
+    fill_venv optional "$@" && choose_python "$@"
 }

@@ -84,8 +84,8 @@ require() {
     for thing in "${missing[@]}"; do
         titles+=${titles:+, }${title_of[$thing]}
     done
-    die "cannot find or install $titles. On Debian or Ubuntu, as root:" \
-        "apt-get install ${packages[*]}"
+    die "cannot find or install $titles (see $log). On Debian or Ubuntu, as root:" \
+        "apt-get install ${packages[*]}${unprobed:+ (and, unless you have them,$unprobed)}"
 }
 
 # want THING...: installs those that it can, and says what each of the others costs.
@@ -101,10 +101,16 @@ want() {
     done
 }
 
-# The search for libraries needs these, so they come first.
-require_build_tools() {
+# require_tools_and LIBRARY...: the search for libraries needs the tools, so they come first.
+require_tools_and() {
+    local library unprobed=
+    for library; do
+        unprobed+=" ${packages_of[$library]}"
+    done
     require cc cxx make cmake python
     if ! have make && [[ -z ${CMAKE_GENERATOR:-} ]]; then
         export CMAKE_GENERATOR=Ninja
     fi
+    unprobed=
+    require "$@"
 }
