@@ -86,14 +86,11 @@ void path_of_program(char out[static PATH_MAX])
     out[length > 0 ? length : 0] = 0;
 }
 
-/* The loader's name for a file may be relative to a folder that the program has since left. The
- * kernel's is not. */
-static bool path_of_this_code(char out[static PATH_MAX])
+bool path_of_mapping(uintptr_t address, char out[static PATH_MAX])
 {
     FILE *maps = fopen("/proc/self/maps", "re");
     if (!maps)
         return false;
-    uintptr_t address = (uintptr_t)path_of_this_code;
     char *line = NULL;
     size_t capacity = 0;
     bool found = false;
@@ -117,7 +114,7 @@ bool path_in_installation(const char *name, char out[static PATH_MAX])
 {
     char prefix[PATH_MAX];
     char lib[PATH_MAX];
-    if (!path_of_this_code(prefix))
+    if (!path_of_mapping((uintptr_t)path_in_installation, prefix))
         return false;
     for (int step = 0; step < 2; step++) {
         char *slash = strrchr(prefix, '/');

@@ -23,6 +23,10 @@ bool path_join(const char *folder, const char *name, char out[static PATH_MAX]);
 /* The running executable; empty if unknown. */
 void path_of_program(char out[static PATH_MAX]);
 
+/* The file that is mapped at the address. The loader's name for a library may be relative to a
+ * folder that the program has since left; this is not. */
+bool path_of_mapping(uintptr_t address, char out[static PATH_MAX]);
+
 /* `name` under the lib folder of the installation that the calling code belongs to. */
 bool path_in_installation(const char *name, char out[static PATH_MAX]);
 

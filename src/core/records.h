@@ -71,7 +71,7 @@ enum coding {
 #define RECORD_cancel(F)     F(HANDLE, handle) F(PLACE, place)
 #define RECORD_release(F)    F(HANDLE, handle) F(PLACE, place)
 #define RECORD_send(F)       F(COMM, comm) F(SIGNED, peer) F(SIGNED, tag) F(UNSIGNED, bytes)
-/* Without a request: what arrived. With one: what was asked for, and no bytes. */
+/* Without a request: what arrived. With one: what was asked for, and 0 or RECORD_NO_STATUS. */
 #define RECORD_receive(F)    F(COMM, comm) F(SIGNED, peer) F(SIGNED, tag) F(UNSIGNED, bytes)
 #define RECORD_probe(F)      F(COMM, comm) F(SIGNED, peer) F(SIGNED, tag)
 #define RECORD_collective(F) F(COMM, comm) F(SIGNED, root) F(UNSIGNED, sent) F(UNSIGNED, received)
@@ -135,7 +135,8 @@ struct rank_run {
 /* Values that stand for the same thing whatever the MPI library calls it. */
 enum {
     RECORD_ANY = -1,     /* MPI_ANY_SOURCE, MPI_ANY_TAG, or no root */
-    RECORD_THIS_RANK = -2 /* MPI_ROOT */
+    RECORD_THIS_RANK = -2, /* MPI_ROOT */
+    RECORD_NO_STATUS = -1 /* the bytes of a posted receive whose status will say nothing */
 };
 
 enum comm_origin {

@@ -294,9 +294,11 @@ void spool_close(bool complete, int *live_fd, int *log_fd)
     spool.closed = true;
     while (spool.writers)
         sched_yield();
-    if (spool.header)
+    if (spool.header) {
         spool.header->complete = complete;
-    spool_beat();
+        if (!spool.mapped)
+            save_unmapped();
+    }
     *live_fd = spool.live_fd;
     *log_fd = spool.log_fd;
 }

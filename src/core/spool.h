@@ -34,7 +34,8 @@ struct block_header *spool_journal_block(void);
 /* Appends the block to the log and empties it; or leaves it as it is, and gives the cause. */
 bool spool_log_block(struct block_header *block, enum loss_cause *cause);
 
-/* Pairs the counter with the kernel's clocks, and saves what is not mapped. One thread at a time. */
+/* Pairs the counter with the kernel's clocks, and saves what is not mapped. The last beat is the
+ * end of the recording. One thread at a time. */
 void spool_beat(void);
 
 /* Takes no more blocks. Gives the files' descriptors, for the merge. */

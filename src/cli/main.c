@@ -1,0 +1,48 @@
+#include "cli/commands.h"
+
+#include "core/array.h"
+#include "core/message.h"
+
+#include <stdio.h>
+
+static const struct {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *purpose;
+} commands[] = {
+    {"run", command_run, "record a program: mpirun -np 4 ranktrace run -- ./app"},
+    {"summary", command_analysis, "print where the time went, by kernel and by MPI call"},
+    {"check", command_analysis, "verify a trace's format, and that causes precede effects"},
+    {"recover", command_recover, "write the trace of a job that did not write its own"},
+    {"reference", command_reference, "print the tables or the options, as Markdown"},
+};
+
+static void print_usage(void)
+{
+    puts("usage: ranktrace COMMAND [ARGUMENTS]\n\n"
+         "Records the MPI calls and GPU work of all ranks of a job in one HDF5 file.\n");
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        printf("  %-10s %s\n", commands[i].name, commands[i].purpose);
+    puts("\nranktrace COMMAND --help says more; ranktrace --version gives the version.");
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        say("a command is missing; ranktrace --help lists them.");
+        return EXIT_WRONG_CALL;
+    }
+    if (asks_for_help(argv[1]) || strcmp(argv[1], "help") == 0) {
+        print_usage();
+        return EXIT_SUCCESS;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("ranktrace " RANKTRACE_VERSION);
+        return EXIT_SUCCESS;
+    }
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(argv[1], commands[i].name) == 0)
+            return commands[i].run(argc - 1, argv + 1);
+    say("there is no command \"%s\"; ranktrace --help lists them.", argv[1]);
+    return EXIT_WRONG_CALL;
+}

@@ -1,0 +1,174 @@
+/* `ranktrace recover`: finds one job's spools, and merges them in this process. */
+#include "cli/commands.h"
+#include "core/failure.h"
+#include "core/files.h"
+#include "core/message.h"
+#include "core/output_path.h"
+#include "merge/merge.h"
+#include "merge/spool_reader.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+struct found_spool {
+    char *folder;
+    uint64_t progress; /* of several copies of a rank's spool, the latest counts */
+};
+
+struct recovery {
+    const char *wanted_job; /* the beginning of its id, or "" */
+    uint64_t job;
+    struct ARRAY_OF(struct found_spool) ranks;
+};
+
+static int open_in(const char *folder, const char *name)
+{
+    char path[PATH_MAX];
+    return path_join(folder, name, path) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+}
+
+static void add_spool(struct recovery *recovery, const char *folder,
+                      const struct spool_header *header)
+{
+    char id[17];
+    snprintf(id, sizeof id, "%016" PRIx64, header->job);
+    if (strncmp(id, recovery->wanted_job, strlen(recovery->wanted_job)) != 0)
+        return;
+    if (recovery->ranks.count == 0 && ARRAY_RESIZE(&recovery->ranks, (size_t)header->ranks))
+        recovery->job = header->job;
+    if (header->job != recovery->job) {
+        failure_set("there are spools of several jobs, among them %016" PRIx64
+                    " and %s: choose one with --job",
+                    recovery->job, id);
+    } else if ((size_t)header->ranks != recovery->ranks.count) {
+        failure_set("%s disagrees with its job's other spools on the number of ranks", folder);
+    } else {
+        struct found_spool *found = &recovery->ranks.at[header->rank];
+        uint64_t progress = header->complete ? UINT64_MAX : header->beats;
+        if (found->folder && found->progress >= progress)
+            return;
+        free(found->folder);
+        *found = (struct found_spool){strdup(folder), progress};
+    }
+}
+
+/* False if the folder is no spool at all. */
+static bool consider(struct recovery *recovery, const char *folder)
+{
+    static struct spool_header header;
+    int fd = open_in(folder, SPOOL_LIVE_FILE);
+    if (fd < 0)
+        return false;
+    if (spool_read_header(fd, &header)) {
+        add_spool(recovery, folder, &header);
+    } else {
+        say("%s is left out: %s.", folder, failure());
+        failure_clear();
+    }
+    close(fd);
+    return true;
+}
+
+static void search(struct recovery *recovery, const char *folder)
+{
+    DIR *listing = opendir(folder);
+    if (!listing) {
+        failure_set("cannot read %s: %s", folder, strerror(errno));
+        return;
+    }
+    bool is_spool = consider(recovery, folder);
+    char path[PATH_MAX];
+    for (const struct dirent *entry; !is_spool && !failure() && (entry = readdir(listing));)
+        if (strncmp(entry->d_name, SPOOL_PREFIX, strlen(SPOOL_PREFIX)) == 0 &&
+            path_join(folder, entry->d_name, path))
+            consider(recovery, path);
+    closedir(listing);
+}
+
+static void open_spool(void *context, int rank, int *live_fd, int *log_fd)
+{
+    const char *folder = ((struct recovery *)context)->ranks.at[rank].folder;
+    *live_fd = folder ? open_in(folder, SPOOL_LIVE_FILE) : -1;
+    *log_fd = folder ? open_in(folder, SPOOL_LOG_FILE) : -1;
+}
+
+static void name_missing_ranks(const struct recovery *recovery)
+{
+    char list[128] = "";
+    size_t missing = 0;
+    for (size_t rank = 0; rank < recovery->ranks.count; rank++)
+        if (!recovery->ranks.at[rank].folder && missing++ < 8)
+            snprintf(list + strlen(list), sizeof list - strlen(list), "%s%zu", *list ? ", " : "",
+                     rank);
+    if (missing)
+        say("no spool was found for %zu of %zu ranks: %s%s.", missing, recovery->ranks.count, list,
+            missing > 8 ? " and more" : "");
+}
+
+static bool recover(struct recovery *recovery, char **folders, const char *output)
+{
+    char path[PATH_MAX];
+    output_resolve(output, path);
+    for (; *folders && !failure(); folders++)
+        search(recovery, *folders);
+    if (failure())
+        return false;
+    if (recovery->ranks.count == 0)
+        return fail("no spool%s%s was found there", *recovery->wanted_job ? " of job " : "",
+                    recovery->wanted_job);
+    name_missing_ranks(recovery);
+    const char *scratch = getenv("TMPDIR");
+    return merge(&(struct merge_request){.link = &(struct link){.members = 1},
+                                         .ranks = (int)recovery->ranks.count,
+                                         .rank_count = (int)recovery->ranks.count,
+                                         .open_spool = open_spool,
+                                         .context = recovery,
+                                         .output = path,
+                                         .scratch_folder = scratch ? scratch : "/tmp"});
+}
+
+int command_recover(int argc, char **argv)
+{
+    static const char usage[] = "ranktrace recover SPOOL... -o TRACE [--job ID]";
+    static const struct option flags[] = {{"output", required_argument, NULL, 'o'},
+                                          {"job", required_argument, NULL, 'j'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+    struct recovery recovery = {.wanted_job = ""};
+    const char *output = "";
+    opterr = 0;
+    for (int flag; (flag = getopt_long(argc, argv, ":o:h", flags, NULL)) != -1;) {
+        if (flag == 'o') {
+            output = optarg;
+        } else if (flag == 'j') {
+            recovery.wanted_job = optarg;
+        } else if (flag == 'h') {
+            printf("usage: %s\n\n"
+                   "Writes the trace of a job that did not write its own. A SPOOL is the folder that\n"
+                   "RANKTRACE_SPOOL named, or a copy of it from another node; it is left as it is.\n"
+                   "--job chooses among the spools of several jobs, by the beginning of an id.\n\n"
+                   "  ranktrace recover node1/spool node2/spool -o trace.h5\n",
+                   usage);
+            return EXIT_SUCCESS;
+        } else {
+            say("%s %s: %s.", argv[optind - 1], flag == ':' ? "needs a value" : "is no option", usage);
+            return EXIT_WRONG_CALL;
+        }
+    }
+    if (optind == argc || !*output) {
+        say("%s is missing: %s.", optind == argc ? "SPOOL" : "-o TRACE", usage);
+        return EXIT_WRONG_CALL;
+    }
+    bool written = recover(&recovery, argv + optind, output);
+    if (!written)
+        say("%s.", failure());
+    for (size_t rank = 0; rank < recovery.ranks.count; rank++)
+        free(recovery.ranks.at[rank].folder);
+    ARRAY_FREE(&recovery.ranks);
+    return written ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,22 @@
+/* Records CUDA calls from CUPTI's callbacks, on the calling thread. The runtime calls the driver;
+ * only the outermost recorded call gets a row, and the GPU work of the inner ones is tied to it. */
+#ifndef RANKTRACE_CUPTI_API_CALLS_H
+#define RANKTRACE_CUPTI_API_CALLS_H
+
+#include "cupti/api_functions.h"
+
+void api_call_enter(const struct api_function *function, const CUpti_CallbackData *data);
+
+/* True if that was the outermost call. */
+bool api_call_exit(const struct api_function *function, const CUpti_CallbackData *data);
+
+/* The current call added a node to a graph, and runs nothing. */
+void api_call_was_captured(void);
+
+/* How many kernels have been launched to run, outside graphs. Any thread. */
+int64_t api_calls_launched(void);
+
+/* An address within the CUDA runtime, or NULL if the program has not called one. Any thread. */
+const void *api_calls_runtime_address(void);
+
+#endif

@@ -1,0 +1,74 @@
+#include "cupti/buffers.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SMALLEST = 4 << 10, LARGEST = 1 << 20, FEWEST = 16, PAGE = 4096 };
+
+struct spare {
+    struct spare *next;
+};
+
+static struct {
+    pthread_mutex_t lock;
+    size_t size;
+    int64_t most;
+    atomic_int lent;
+    atomic_bool running_low;
+    struct spare *spares;
+    uint64_t too_small;
+} pool = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+void buffers_set_cap(int64_t bytes)
+{
+    int64_t size = bytes / FEWEST / PAGE * PAGE;
+    size = size < SMALLEST ? SMALLEST : size > LARGEST ? LARGEST : size;
+    pool.size = (size_t)size;
+    pool.most = bytes / size > 1 ? bytes / size : 1;
+}
+
+void CUPTIAPI buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records)
+{
+    pthread_mutex_lock(&pool.lock);
+    struct spare *spare = pool.spares;
+    if (spare) {
+        pool.spares = spare->next;
+        spare->next = NULL;
+    } else if (pool.lent < pool.most) {
+        spare = calloc(1, pool.size);
+    }
+    pool.lent += spare != NULL;
+    if (spare && pool.lent > pool.most / 2)
+        pool.running_low = true;
+    pthread_mutex_unlock(&pool.lock);
+    *buffer = spare ? (uint8_t *)spare : (uint8_t *)&pool.too_small;
+    *size = spare ? pool.size : sizeof pool.too_small;
+    *max_records = 0;
+}
+
+void buffers_take_back(uint8_t *buffer, size_t used)
+{
+    if (!buffer || buffer == (uint8_t *)&pool.too_small)
+        return;
+    /* Here, on the collecting thread, and not on the launching one as CUPTI would do it. */
+    memset(buffer, 0, used + PAGE < pool.size ? used + PAGE : pool.size);
+    struct spare *spare = (struct spare *)buffer;
+    pthread_mutex_lock(&pool.lock);
+    spare->next = pool.spares;
+    pool.spares = spare;
+    pool.lent--;
+    pthread_mutex_unlock(&pool.lock);
+}
+
+int buffers_lent(void)
+{
+    return pool.lent;
+}
+
+void buffers_relieve(void)
+{
+    if (pool.running_low && atomic_exchange(&pool.running_low, false))
+        cupti.ActivityFlushAll(0);
+}

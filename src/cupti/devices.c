@@ -1,0 +1,89 @@
+#include "cupti/devices.h"
+
+#include "core/journal.h"
+#include "core/notes.h"
+#include "cupti/vendor.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+bool device_uuid(int ordinal, char text[static UUID_TEXT_SIZE])
+{
+    CUdevice device;
+    CUuuid uuid;
+    text[0] = 0;
+    if (driver.DeviceGet(&device, ordinal) != CUDA_SUCCESS ||
+        driver.DeviceGetUuid_v2(&uuid, device) != CUDA_SUCCESS)
+        return false;
+    int length = snprintf(text, UUID_TEXT_SIZE, "GPU");
+    for (int i = 0; i < 16; i++) {
+        bool dash = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
+        length += snprintf(text + length, (size_t)(UUID_TEXT_SIZE - length), "%s%02x",
+                           dash ? "-" : "", (uint8_t)uuid.bytes[i]);
+    }
+    return true;
+}
+
+static int attribute(CUdevice device, CUdevice_attribute which)
+{
+    int value = 0;
+    driver.DeviceGetAttribute(&value, which, device);
+    return value;
+}
+
+static void describe(int ordinal)
+{
+    CUdevice device;
+    char uuid[UUID_TEXT_SIZE];
+    char name[256] = "";
+    char bus[32] = "";
+    size_t memory = 0;
+    if (driver.DeviceGet(&device, ordinal) != CUDA_SUCCESS)
+        return;
+    device_uuid(ordinal, uuid);
+    driver.DeviceGetName(name, sizeof name - 1, device);
+    driver.DeviceGetPCIBusId(bus, sizeof bus - 1, device);
+    driver.DeviceTotalMem_v2(&memory, device);
+#define ATTRIBUTE(name) attribute(device, CU_DEVICE_ATTRIBUTE_##name)
+    struct device_record record = {
+        .ordinal = ordinal,
+        .uuid = journal_text(uuid),
+        .name = journal_text(name),
+        .pci_bus_id = journal_text(bus),
+        .compute_major = ATTRIBUTE(COMPUTE_CAPABILITY_MAJOR),
+        .compute_minor = ATTRIBUTE(COMPUTE_CAPABILITY_MINOR),
+        .multiprocessors = ATTRIBUTE(MULTIPROCESSOR_COUNT),
+        .threads_per_sm = ATTRIBUTE(MAX_THREADS_PER_MULTIPROCESSOR),
+        .registers_per_sm = ATTRIBUTE(MAX_REGISTERS_PER_MULTIPROCESSOR),
+        .shared_bytes_per_sm = ATTRIBUTE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
+        .clock_khz = ATTRIBUTE(CLOCK_RATE),
+        .l2_bytes = ATTRIBUTE(L2_CACHE_SIZE),
+        .memory_bytes = (int64_t)memory,
+    };
+#undef ATTRIBUTE
+    put_device(journal_lock(), record);
+    journal_unlock();
+}
+
+void devices_describe(void)
+{
+    int count = 0;
+    driver.DeviceGetCount(&count);
+    for (int ordinal = 0; ordinal < count; ordinal++)
+        describe(ordinal);
+}
+
+/* Asking the driver would initialise CUDA in a program that does not use it. */
+void devices_explain_absence(void)
+{
+    int count = 0;
+    if (driver.DeviceGetCount(&count) == CUDA_SUCCESS && count > 0)
+        return;
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    if (access("/dev/nvidiactl", R_OK | W_OK) != 0 && access("/dev/dxg", R_OK | W_OK) != 0)
+        note("no GPU work is recorded: this machine has an NVIDIA driver, but no GPU that the job "
+             "may use");
+    else if (visible && (!visible[0] || !strchr("0123456789GM", visible[0])))
+        note("no GPU work is recorded: CUDA_VISIBLE_DEVICES hides every GPU");
+}

@@ -1,0 +1,16 @@
+/* The GPUs that this process can see, by the ordinals that CUPTI's records use. */
+#ifndef RANKTRACE_CUPTI_DEVICES_H
+#define RANKTRACE_CUPTI_DEVICES_H
+
+#include <stdbool.h>
+
+enum { UUID_TEXT_SIZE = 41 };
+
+/* These two need a driver that the program has initialised. Any thread of the program. */
+void devices_describe(void);
+bool device_uuid(int ordinal, char text[static UUID_TEXT_SIZE]);
+
+/* For a program that did nothing on a GPU: makes a note if there was none that it could use. */
+void devices_explain_absence(void);
+
+#endif

@@ -1,0 +1,175 @@
+#include "cupti/gpu.h"
+
+#include "core/array.h"
+#include "core/failure.h"
+#include "core/journal.h"
+#include "core/notes.h"
+#include "cupti/activities.h"
+#include "cupti/api_calls.h"
+#include "cupti/buffers.h"
+#include "cupti/devices.h"
+#include "cupti/pc_sampling.h"
+#include "cupti/versions.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+static struct {
+    const struct options *options;
+    CUpti_SubscriberHandle subscriber;
+    atomic_bool started;    /* calls are recorded */
+    atomic_bool collecting; /* so is GPU work, and CUPTI may be called */
+    atomic_bool has_context;
+    pthread_mutex_t lock; /* keeps collecting and draining apart; no callback takes it */
+} gpu = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void drain(void)
+{
+    if (!gpu.started)
+        return;
+    pthread_mutex_lock(&gpu.lock);
+    if (gpu.collecting) {
+        activities_drain(gpu.options->gpu_wait);
+        pc_sampling_stop();
+        versions_record(api_calls_runtime_address());
+    }
+    gpu.collecting = false;
+    pthread_mutex_unlock(&gpu.lock);
+}
+
+/* MPI_Finalize may come from an exit handler, after CUDA and CUPTI have run theirs. One that is
+ * registered once they are up runs before those. */
+static void on_first_context(void)
+{
+    if (atomic_exchange(&gpu.has_context, true))
+        return;
+    devices_describe();
+    atexit(drain);
+}
+
+static void on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                        const CUpti_CallbackData *data)
+{
+    const struct api_function *function = api_function(domain, id);
+    if (!function)
+        return;
+    if (!gpu.has_context && data->context)
+        on_first_context();
+    bool works = function->role == API_LAUNCH || function->role == API_GRAPH_LAUNCH;
+    if (data->callbackSite == CUPTI_API_ENTER) {
+        if (works && gpu.collecting)
+            pc_sampling_before_launch(data);
+        api_call_enter(function, data);
+    } else if (api_call_exit(function, data) && gpu.collecting) {
+        buffers_relieve();
+        if (works)
+            pc_sampling_after_launch();
+    }
+}
+
+static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
+{
+    if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED)
+        api_call_was_captured();
+    else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING && gpu.collecting)
+        pc_sampling_collect();
+    else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING && gpu.collecting)
+        pc_sampling_forget(data->context);
+}
+
+static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                 const void *data)
+{
+    (void)unused;
+    if (!gpu.started)
+        return;
+    int saved_errno = errno;
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+        on_resource(id, data);
+    } else if ((int)domain == STATE_DOMAIN) {
+        gpu.collecting = false;
+        note("GPU recording ended early: CUPTI shut itself down after %s",
+             cupti_error_name(*(const CUptiResult *)data));
+    } else {
+        on_api_call(domain, id, data);
+    }
+    errno = saved_errno;
+}
+
+/* A process has one subscriber. A tool that CUDA is told to load will ask later than we do, but the
+ * user asked for it by name. */
+static bool subscribe(void)
+{
+    const char *injected = getenv("CUDA_INJECTION64_PATH");
+    if (injected && *injected && !strstr(injected, "libranktrace"))
+        return fail("CUPTI takes one subscriber, and CUDA_INJECTION64_PATH gives it to %s", injected);
+    CUptiResult result = cupti.Subscribe(&gpu.subscriber, on_callback, NULL);
+    if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+        return fail("CUPTI takes one subscriber, and another profiler in this process has it; run "
+                    "without that one");
+    return cupti_succeeded(result, "cuptiSubscribe");
+}
+
+static void enable_callbacks(void)
+{
+    static const CUpti_CallbackId resources[] = {CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
+                                                 CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
+                                                 CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING};
+    for (size_t i = 0; i < COUNT_OF(resources); i++)
+        cupti.EnableCallback(1, gpu.subscriber, CUPTI_CB_DOMAIN_RESOURCE, resources[i]);
+    cupti.EnableCallback(1, gpu.subscriber, (CUpti_CallbackDomain)STATE_DOMAIN, STATE_FATAL_ERROR);
+    api_functions_enable(gpu.subscriber);
+}
+
+void gpu_start(const struct options *options)
+{
+    if (!options->gpu)
+        return;
+    gpu.options = options;
+    if (!vendor_load(options->cupti) || !subscribe()) {
+        note("no GPU work is recorded: %s", failure());
+        failure_clear();
+        return;
+    }
+    gpu.collecting = activities_start(options->gpu_buffer);
+    if (!gpu.collecting)
+        note("CUDA calls are recorded, but no kernels or copies: %s", failure());
+    failure_clear();
+    versions_record(NULL);
+    pc_sampling_start(options->pc_sampling);
+    enable_callbacks();
+    gpu.started = true;
+}
+
+void gpu_collect(void)
+{
+    pthread_mutex_lock(&gpu.lock);
+    if (gpu.collecting && gpu.has_context) {
+        cupti.ActivityFlushAll(0);
+        pc_sampling_collect();
+    }
+    pthread_mutex_unlock(&gpu.lock);
+}
+
+void gpu_stop(void)
+{
+    if (!gpu.started)
+        return;
+    bool cupti_is_up = gpu.collecting;
+    int64_t launched = api_calls_launched();
+    drain();
+    gpu.started = false;
+    if (cupti_is_up)
+        cupti.Unsubscribe(gpu.subscriber);
+    activities_account_for(launched);
+    if (cupti_is_up && !gpu.has_context)
+        devices_explain_absence();
+}
+
+void gpu_disown(void)
+{
+    gpu.started = false;
+    gpu.collecting = false;
+}

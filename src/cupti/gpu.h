@@ -1,0 +1,21 @@
+/* Everything that is recorded from GPUs, as the lifecycle sees it. Whatever cannot be had costs that
+ * feature and a note (core/notes.h). None of it initialises CUDA: programs choose their devices, and
+ * may fork, after MPI_Init. */
+#ifndef RANKTRACE_CUPTI_GPU_H
+#define RANKTRACE_CUPTI_GPU_H
+
+#include "core/options.h"
+
+/* The options must last. */
+void gpu_start(const struct options *options);
+
+/* Moves what the GPUs have finished into the spool. From a thread of our own. */
+void gpu_collect(void);
+
+/* Waits a bounded time for work in flight, collects the rest, and counts what is missing. */
+void gpu_stop(void);
+
+/* In the child of a fork, where a call of CUPTI would hang. */
+void gpu_disown(void);
+
+#endif

@@ -1,0 +1,170 @@
+#include "cupti/pc_sampling.h"
+
+#include "core/array.h"
+#include "core/clock.h"
+#include "core/failure.h"
+#include "core/notes.h"
+#include "core/options.h"
+#include "cupti/devices.h"
+#include "cupti/sampler.h"
+#include "stack/modules.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#define PATIENCE_NS INT64_C(5000000000)
+
+struct sampled_gpu {
+    uint32_t device;
+    bool claimed;
+    CUcontext context;
+    struct sampler *sampler;
+};
+
+static struct {
+    atomic_int mode;
+    atomic_bool serializing;
+    pthread_mutex_t lock;
+    struct ARRAY_OF(struct sampled_gpu) gpus;
+} sampling = {.lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP};
+
+/* The id + 1 of the context that this thread last launched in. */
+static _Thread_local uint32_t familiar_context;
+
+/* The holder calls CUPTI, which may want a lock of the driver's that a thread in a callback has, or
+ * may call back itself. So nobody waits for ever. */
+static bool lock(void)
+{
+    if (sampling.mode == PC_SAMPLING_OFF)
+        return false;
+    for (int64_t since = clock_monotonic_ns(); clock_monotonic_ns() - since < PATIENCE_NS;) {
+        int result = pthread_mutex_timedlock(&sampling.lock, &(struct timespec){0});
+        if (result != ETIMEDOUT)
+            return result == 0;
+        clock_sleep(100000);
+    }
+    note("some PC samples may be missing or misplaced: CUPTI was busy when they were due");
+    return false;
+}
+
+/* A name in the abstract socket namespace is a lock for the whole host that needs no file and ends
+ * with its process. Nothing listens on it. */
+static bool claim(uint32_t device)
+{
+    char uuid[UUID_TEXT_SIZE];
+    if (!device_uuid((int)device, uuid))
+        return fail("the driver does not say which GPU this is");
+    struct sockaddr_un name = {.sun_family = AF_UNIX};
+    snprintf(name.sun_path + 1, sizeof name.sun_path - 1, "ranktrace-pc-sampling-%s", uuid);
+    int holder = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (holder >= 0 && bind(holder, (const struct sockaddr *)&name, sizeof name) == 0)
+        return true;
+    if (errno != EADDRINUSE)
+        failure_set("the ranks cannot agree who samples: %s", strerror(errno));
+    if (holder >= 0)
+        close(holder);
+    return false;
+}
+
+static struct sampled_gpu *gpu_numbered(uint32_t device)
+{
+    for (size_t i = 0; i < sampling.gpus.count; i++)
+        if (sampling.gpus.at[i].device == device)
+            return &sampling.gpus.at[i];
+    if (!ARRAY_PUSH(&sampling.gpus, (struct sampled_gpu){.device = device}))
+        return NULL;
+    struct sampled_gpu *gpu = &sampling.gpus.at[sampling.gpus.count - 1];
+    gpu->claimed = claim(device);
+    return gpu;
+}
+
+/* A kernel that waits for another rank's would never end if it ran alone. */
+static bool may_serialize(void)
+{
+    if (sampling.mode != PC_SAMPLING_SERIALIZED)
+        return false;
+    if (!module_defining("ncclGetVersion") && !module_defining("nvshmemx_init_status"))
+        return true;
+    note("PC samples are continuous, not serialized: running NCCL's or NVSHMEM's kernels one at a "
+         "time would hang the job");
+    return false;
+}
+
+static void consider(CUcontext context)
+{
+    uint32_t device;
+    struct sampled_gpu *gpu = cupti_succeeded(cupti.GetDeviceId(context, &device), "cuptiGetDeviceId")
+                                  ? gpu_numbered(device)
+                                  : NULL;
+    if (gpu && gpu->claimed && !gpu->context) {
+        bool serialized = may_serialize();
+        gpu->context = context;
+        gpu->sampler = sampler_start(context, device, serialized);
+        sampling.serializing = serialized;
+    } else if (gpu && gpu->sampler && gpu->context != context) {
+        note("PC samples cover one context on each GPU, and a rank launched kernels in another");
+    }
+    if (failure())
+        note("no PC samples are recorded: %s", failure());
+    failure_clear();
+}
+
+void pc_sampling_start(int64_t mode)
+{
+    sampling.mode = (int)mode;
+}
+
+void pc_sampling_before_launch(const CUpti_CallbackData *data)
+{
+    if (!data->context || familiar_context == data->contextUid + 1 || !lock())
+        return;
+    familiar_context = data->contextUid + 1;
+    consider(data->context);
+    pthread_mutex_unlock(&sampling.lock);
+}
+
+void pc_sampling_after_launch(void)
+{
+    if (sampling.serializing)
+        pc_sampling_collect();
+}
+
+void pc_sampling_collect(void)
+{
+    if (!lock())
+        return;
+    for (size_t i = 0; i < sampling.gpus.count; i++)
+        if (sampling.gpus.at[i].sampler)
+            sampler_collect(sampling.gpus.at[i].sampler);
+    pthread_mutex_unlock(&sampling.lock);
+}
+
+/* NULL stands for every context. The claim stays, for the context that may follow a reset. */
+void pc_sampling_forget(CUcontext context)
+{
+    if (!lock()) {
+        sampling.mode = PC_SAMPLING_OFF; /* the context may not be touched again */
+        return;
+    }
+    for (size_t i = 0; i < sampling.gpus.count; i++) {
+        struct sampled_gpu *gpu = &sampling.gpus.at[i];
+        if (context && gpu->context != context)
+            continue;
+        if (gpu->sampler)
+            sampler_stop(gpu->sampler);
+        gpu->sampler = NULL;
+        gpu->context = NULL;
+    }
+    pthread_mutex_unlock(&sampling.lock);
+}
+
+void pc_sampling_stop(void)
+{
+    pc_sampling_forget(NULL);
+    sampling.mode = PC_SAMPLING_OFF;
+}

@@ -1,0 +1,22 @@
+/* Decides which contexts are sampled, and when their samples are collected. A GPU can be sampled by
+ * one process; a second gets nothing and runs five times slower. So the first rank to launch a
+ * kernel on a GPU claims it. Any thread. */
+#ifndef RANKTRACE_CUPTI_PC_SAMPLING_H
+#define RANKTRACE_CUPTI_PC_SAMPLING_H
+
+#include "cupti/vendor.h"
+
+/* Takes a PC_SAMPLING_ value of core/options.h. The rest does nothing if that is off. */
+void pc_sampling_start(int64_t mode);
+
+void pc_sampling_before_launch(const CUpti_CallbackData *data);
+void pc_sampling_after_launch(void);
+
+/* Now and then, and before a module is unloaded, whose addresses may be used again. */
+void pc_sampling_collect(void);
+
+/* Before the context is destroyed. */
+void pc_sampling_forget(CUcontext context);
+void pc_sampling_stop(void);
+
+#endif

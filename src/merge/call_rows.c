@@ -1,0 +1,207 @@
+#include "merge/call_rows.h"
+
+static const struct call_row no_call = {.table = TABLE_none, .row = -1};
+
+/* One struct serves both tables of calls. */
+static_assert(offsetof(struct cuda_calls_row, result) == offsetof(struct mpi_calls_row, result) &&
+                  sizeof(struct cuda_calls_row) == offsetof(struct mpi_calls_row, count),
+              "mpi/calls begins with the columns of cuda/calls");
+
+void call_rows_begin(struct thread_calls *calls, int64_t now)
+{
+    *calls = (struct thread_calls){.position = {now, no_call, no_call, -1}, .thread = -1, .run = -1};
+}
+
+static struct call_row add_call(struct conversion *conversion, struct thread_calls *calls,
+                                int64_t site_id)
+{
+    struct share *share = conversion->share;
+    int64_t now = calls->position.now;
+    const struct site *site = defined_site(&conversion->definitions, site_id);
+    if (!site) {
+        conversion_damaged(conversion, now);
+        return no_call;
+    }
+    if (calls->thread < 0) {
+        calls->thread = conversion->threads++;
+        SHARE_ADD(share, threads, conversion->rank, calls->thread, calls->tid,
+                  share_text(share, calls->name));
+    }
+    struct rows *rows = share->tables[site->table];
+    struct mpi_calls_row row = {.rank = conversion->rank,
+                                .thread = calls->thread,
+                                .start = now,
+                                .name = site->name,
+                                .stack = site->stack,
+                                .count = 1};
+    if (site->table == TABLE_mpi_calls)
+        memcpy(rows_append(rows), &row, sizeof(struct mpi_calls_row));
+    else
+        memcpy(rows_append(rows), &row, sizeof(struct cuda_calls_row));
+    return (struct call_row){site->table, site->success, rows->count - 1, now};
+}
+
+static struct cuda_calls_row *edit_call(struct conversion *conversion, struct call_row call)
+{
+    return rows_edit(conversion->share->tables[call.table], call.row);
+}
+
+static struct call_row pop_call(struct thread_calls *calls)
+{
+    struct call_list *open = &calls->open;
+    struct call_row call = open->count ? open->at[--open->count] : no_call;
+    calls->position.inside = open->count ? open->at[open->count - 1] : no_call;
+    return call;
+}
+
+static void abandon(struct thread_calls *calls, uint64_t count)
+{
+    for (; count > 0 && calls->open.count; count--) {
+        struct call_row call = pop_call(calls);
+        if (call.row >= 0 && !ARRAY_PUSH(&calls->unfinished, call))
+            return;
+    }
+}
+
+static void end_run(struct conversion *conversion, struct thread_calls *calls)
+{
+    for (size_t i = 0; calls->run_parts.count > 1 && i < calls->run_parts.count; i++)
+        memcpy(rows_append(conversion->share->tables[TABLE_mpi_polls]), &calls->run_parts.at[i],
+               sizeof *calls->run_parts.at);
+    calls->run_parts.count = 0;
+    calls->run = -1;
+}
+
+static void enter(struct conversion *conversion, struct thread_calls *calls, int64_t site)
+{
+    if (calls->run >= 0)
+        end_run(conversion, calls);
+    struct call_row call = add_call(conversion, calls, site);
+    if (ARRAY_PUSH(&calls->open, call))
+        calls->position.inside = call;
+}
+
+static void leave(struct conversion *conversion, struct thread_calls *calls, int64_t result)
+{
+    struct call_row call = pop_call(calls);
+    calls->position.after = call;
+    calls->position.request = -1;
+    if (call.row < 0)
+        return;
+    int32_t text = result ? defined_string(&conversion->definitions, result) : call.success;
+    struct cuda_calls_row *row = edit_call(conversion, call);
+    row->end = calls->position.now;
+    row->finished = 1;
+    row->result = text;
+}
+
+/* A site has several tallies if its run spans blocks. */
+static void add_run_part(struct thread_calls *calls, struct mpi_polls_row part)
+{
+    for (size_t i = 0; i < calls->run_parts.count; i++) {
+        struct mpi_polls_row *known = &calls->run_parts.at[i];
+        if (known->name == part.name && known->stack == part.stack) {
+            known->count += part.count;
+            known->inside_ns += part.inside_ns;
+            return;
+        }
+    }
+    (void)ARRAY_PUSH(&calls->run_parts, part);
+}
+
+static void add_polls(struct conversion *conversion, struct thread_calls *calls,
+                      const struct record *record)
+{
+    struct poll_tally tally = {0};
+    if (record->polls.size == sizeof tally)
+        memcpy(&tally, record->tail, sizeof tally);
+    const struct site *site = defined_site(&conversion->definitions, tally.site);
+    int64_t now = calls->position.now;
+    if (!site || site->table != TABLE_mpi_calls || tally.count < 1 || tally.count >> 48 ||
+        tally.inside < 0) {
+        conversion_damaged(conversion, now);
+        return;
+    }
+    bool begins = !record->polls.continues || calls->run < 0;
+    if (begins) {
+        end_run(conversion, calls);
+        calls->run = add_call(conversion, calls, tally.site).row;
+    }
+    struct mpi_calls_row *row = rows_edit(conversion->share->tables[TABLE_mpi_calls], calls->run);
+    if (begins) {
+        row->end = now;
+        row->count = 0;
+        row->finished = 1;
+        row->result = site->success;
+    }
+
+    int64_t end = clock_map_time(&conversion->clock, tally.end);
+    if (end > row->end) {
+        row->between += end - row->end;
+        row->end = end;
+    }
+    /* Later parts of the run lie in what is still counted as between. Rounding may not overdraw it. */
+    double inside = (double)tally.inside * conversion->clock.rate;
+    bool alone = row->count + tally.count == 1;
+    int64_t inside_ns =
+        !alone && inside >= 0 && inside < (double)row->between ? (int64_t)inside : row->between;
+    row->between -= inside_ns;
+    row->count += tally.count;
+    if (row->end > conversion->until)
+        conversion->until = row->end;
+    add_run_part(calls, (struct mpi_polls_row){conversion->rank, calls->run, site->name,
+                                               site->stack, tally.count, inside_ns});
+}
+
+void call_rows_interrupt(struct conversion *conversion, struct thread_calls *calls)
+{
+    end_run(conversion, calls);
+    abandon(calls, UINT64_MAX);
+    calls->position.after = no_call;
+    calls->position.request = -1;
+}
+
+static void change_thread(struct conversion *conversion, struct thread_calls *calls,
+                          const struct record *record)
+{
+    call_rows_interrupt(conversion, calls);
+    calls->thread = -1;
+    calls->tid = (int32_t)record->thread.tid;
+    memset(calls->name, 0, sizeof calls->name);
+    if ((size_t)record->thread.size < sizeof calls->name)
+        memcpy(calls->name, record->tail, (size_t)record->thread.size);
+}
+
+bool call_rows_take(struct conversion *conversion, struct thread_calls *calls,
+                    const struct record *record)
+{
+    switch (record->kind) {
+    case KIND_enter:
+        enter(conversion, calls, record->enter.site);
+        return true;
+    case KIND_leave:
+        leave(conversion, calls, record->leave.result);
+        return true;
+    case KIND_polls:
+        add_polls(conversion, calls, record);
+        return true;
+    case KIND_abandon:
+        abandon(calls, (uint64_t)record->abandon.count);
+        return true;
+    case KIND_thread:
+        change_thread(conversion, calls, record);
+        return true;
+    default:
+        return record->kind == KIND_time;
+    }
+}
+
+void call_rows_end(struct conversion *conversion, struct thread_calls *calls)
+{
+    call_rows_interrupt(conversion, calls);
+    for (size_t i = 0; i < calls->unfinished.count; i++)
+        edit_call(conversion, calls->unfinished.at[i])->end = conversion->until;
+    ARRAY_FREE(&calls->open);
+    ARRAY_FREE(&calls->unfinished);
+    ARRAY_FREE(&calls->run_parts);
+}

@@ -1,0 +1,33 @@
+/* Makes the rows of threads, of calls and of runs of polls. The records come in order of time, so
+ * the rows are born sorted, and a call's row number is known from its beginning. */
+#ifndef RANKTRACE_MERGE_CALL_ROWS_H
+#define RANKTRACE_MERGE_CALL_ROWS_H
+
+#include "merge/conversion.h"
+
+struct call_list ARRAY_OF(struct call_row);
+
+/* One lane's part. */
+struct thread_calls {
+    struct lane_position position;
+    int32_t thread; /* -1 until its first call */
+    int32_t tid;
+    char name[17];
+    struct call_list open, unfinished;
+    int64_t run; /* the row of the run of polls that may yet go on, or -1 */
+    struct ARRAY_OF(struct mpi_polls_row) run_parts;
+};
+
+void call_rows_begin(struct thread_calls *calls, int64_t now);
+
+/* False if the record is of another kind. */
+bool call_rows_take(struct conversion *conversion, struct thread_calls *calls,
+                    const struct record *record);
+
+/* The calls that are open will never be seen to end. */
+void call_rows_interrupt(struct conversion *conversion, struct thread_calls *calls);
+
+/* Once `until` is final. Frees the lane's part. */
+void call_rows_end(struct conversion *conversion, struct thread_calls *calls);
+
+#endif

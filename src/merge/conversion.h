@@ -1,0 +1,51 @@
+/* The state of turning one rank's spool into rows, as far as its parts share it: convert.c leads,
+ * replay.c plays the lanes back in order of time, and the *_rows.c files make the rows. Times here
+ * are on the cluster clock. */
+#ifndef RANKTRACE_MERGE_CONVERSION_H
+#define RANKTRACE_MERGE_CONVERSION_H
+
+#include "merge/definitions.h"
+
+struct conversion {
+    struct share *share;
+    int32_t rank;
+    const struct spool_reader *spool;
+    struct definitions definitions;
+    struct clock_map clock;
+    int64_t from, until; /* `until` grows with the records */
+    /* From here on the spool may lack records, so nothing that is counted is certain. */
+    int64_t gap;
+    bool damaged;
+    int32_t threads;
+    int64_t gpu_stamp_error;
+};
+
+/* A call as its lane knows it. Its row is -1 if it has none. */
+struct call_row {
+    enum table table;
+    int32_t success;
+    int64_t row, start;
+};
+
+/* Where a lane is, for the records that have no time or call of their own. */
+struct lane_position {
+    int64_t now;
+    struct call_row inside, after; /* the innermost open call, and the one that ended last */
+    int32_t request;               /* the request that `after` made, or -1 */
+};
+
+/* This rank's first row of the table. */
+static inline int64_t first_row(const struct conversion *conversion, enum table table)
+{
+    const struct longs *starts = &conversion->share->rank_starts[table];
+    return starts->at[starts->count - 1];
+}
+
+static inline void conversion_damaged(struct conversion *conversion, int64_t time)
+{
+    conversion->damaged = true;
+    if (time < conversion->gap)
+        conversion->gap = time;
+}
+
+#endif

@@ -1,0 +1,162 @@
+#include "merge/convert.h"
+
+#include "core/failure.h"
+#include "core/losses.h"
+#include "merge/replay.h"
+#include "merge/rows_sort.h"
+
+/* What wall clocks are taken to agree within, for a rank that died before it could measure. */
+#define UNMEASURED_OFFSET_NS INT64_C(1000000000)
+
+static struct clock_pair latest_pair(const struct spool_header *header)
+{
+    return header->pairs[header->beats % 2];
+}
+
+static struct clock_map clock_of(const struct spool_header *header)
+{
+    if (header->clock.phases == CLOCK_PHASES)
+        return header->clock.map;
+    struct clock_point only = header->clock.measurements[PHASE_INIT].point;
+    if (header->clock.phases == 0)
+        only = (struct clock_point){header->started.counter, header->started.unix_ns,
+                                    UNMEASURED_OFFSET_NS};
+    return clock_fit(only, only, clock_rate_between(header->started, latest_pair(header)));
+}
+
+static void add_loss(struct share *share, struct losses_row row, enum table table,
+                     enum loss_cause cause)
+{
+    row.what = share_text(share, table_layout(table)->path);
+    row.cause = share_text(share, loss_cause_text(cause));
+    memcpy(rows_append(share->tables[TABLE_losses]), &row, sizeof row);
+    if (row.count < 0)
+        share->uncounted_losses++;
+    else
+        share->lost_rows += row.count;
+}
+
+static bool breaks_counting(enum table table)
+{
+    return table == TABLE_mpi_calls || table == TABLE_mpi_sends || table == TABLE_mpi_receives ||
+           table == TABLE_mpi_collectives;
+}
+
+static void add_counted_losses(struct conversion *conversion)
+{
+    for (enum table table = 0; table < TABLE_COUNT; table++) {
+        for (enum loss_cause cause = 0; cause < LOSS_CAUSE_COUNT; cause++) {
+            struct loss_tally tally = conversion->spool->header.losses[table][cause];
+            if (tally.count <= 0 || tally.count >> 48)
+                continue;
+            int64_t start = clock_map_time(&conversion->clock, tally.start);
+            int64_t end = clock_map_time(&conversion->clock, tally.end);
+            start = start > conversion->from ? start : conversion->from;
+            end = end > start ? end : start;
+            add_loss(conversion->share,
+                     (struct losses_row){conversion->rank, start, end, 0, 0, tally.count}, table,
+                     cause);
+            if (breaks_counting(table) && start < conversion->gap)
+                conversion->gap = start;
+            if (end > conversion->until)
+                conversion->until = end;
+        }
+    }
+}
+
+static void add_clock_rows(struct conversion *conversion)
+{
+    const struct spool_clock *clock = &conversion->spool->header.clock;
+    for (uint32_t phase = 0; phase < clock->phases; phase++) {
+        const struct clock_measurement *m = &clock->measurements[phase];
+        SHARE_ADD(conversion->share, clock, conversion->rank,
+                  share_text(conversion->share, phase == PHASE_INIT ? "init" : "finalize"), m->peer,
+                  m->round, m->exchanges, m->round_trip_ns, m->point.counter, m->point.time,
+                  m->point.error, m->shared != 0);
+    }
+}
+
+/* The error is greatest at one end of the recording. */
+static int64_t clock_error(const struct conversion *conversion)
+{
+    const struct clock_map *clock = &conversion->clock;
+    double ticks = (double)(conversion->until - clock->time) / clock->rate;
+    int64_t last = ticks > 0 && ticks < 0x1p61 ? (int64_t)((uint64_t)clock->first + (uint64_t)ticks)
+                                               : clock->first;
+    int64_t early = clock_map_error(clock, conversion->spool->header.started.counter);
+    int64_t late = clock_map_error(clock, last);
+    return early > late ? early : late;
+}
+
+static void add_rank_row(struct conversion *conversion)
+{
+    struct share *share = conversion->share;
+    struct definitions *defined = &conversion->definitions;
+    const struct spool_header *header = &conversion->spool->header;
+    int64_t error = clock_error(conversion);
+    SHARE_ADD(share, ranks, .rank = conversion->rank,
+              .host = defined_string(defined, defined->process.host),
+              .pid = (int32_t)defined->process.pid, .complete = header->complete != 0,
+              .recorded_from = conversion->from, .recorded_until = conversion->until,
+              .clock_error_ns = error, .gpu_clock_error_ns = error + conversion->gpu_stamp_error,
+              .clock = share_text(share, header->clock.tsc ? "tsc" : "monotonic"),
+              .program = defined_string(defined, defined->process.program),
+              .mpi_library = defined_string(defined, defined->process.mpi_library),
+              .cuda_driver_version = (int32_t)defined->cuda.driver,
+              .cuda_runtime_version = (int32_t)defined->cuda.runtime,
+              .cupti_version = (int32_t)defined->cuda.cupti);
+    share->incomplete_ranks += !header->complete;
+    if (conversion->from < share->earliest)
+        share->earliest = conversion->from;
+}
+
+static void convert_spool(struct share *share, int rank, const struct spool_reader *spool)
+{
+    struct conversion conversion = {.share = share,
+                                    .rank = rank,
+                                    .spool = spool,
+                                    .clock = clock_of(&spool->header),
+                                    .gap = INT64_MAX};
+    conversion.from = clock_map_time(&conversion.clock, spool->header.started.counter);
+    conversion.until = clock_map_time(&conversion.clock, latest_pair(&spool->header).counter);
+    if (conversion.until < conversion.from)
+        conversion.until = conversion.from;
+    definitions_read(&conversion.definitions, share, spool);
+    if (conversion.definitions.damaged)
+        conversion_damaged(&conversion, conversion.from);
+    conversion.gpu_stamp_error = (uint32_t)conversion.definitions.cuda.stamp_error_ns;
+    for (size_t i = 0; i < conversion.definitions.notes.count; i++)
+        SHARE_ADD(share, notes, rank, conversion.definitions.notes.at[i]);
+
+    add_counted_losses(&conversion);
+    replay(&conversion);
+    if (conversion.damaged)
+        add_loss(share, (struct losses_row){rank, conversion.gap, conversion.until, 0, 0, -1},
+                 TABLE_mpi_calls, LOSS_DAMAGED);
+    rows_sort(share->tables[TABLE_losses], first_row(&conversion, TABLE_losses),
+              offsetof(struct losses_row, start));
+    add_clock_rows(&conversion);
+    add_rank_row(&conversion);
+    definitions_free(&conversion.definitions);
+}
+
+void convert_rank(struct share *share, int rank, int live_fd, int log_fd)
+{
+    for (enum table table = 0; table < TABLE_COUNT; table++)
+        if (!ARRAY_PUSH(&share->rank_starts[table], share->tables[table]->count))
+            return;
+    if (live_fd < 0) {
+        SHARE_ADD(share, ranks, .rank = rank);
+        add_loss(share, (struct losses_row){.rank = rank, .count = -1}, TABLE_mpi_calls,
+                 LOSS_NO_SPOOL);
+        share->incomplete_ranks++;
+        return;
+    }
+    struct spool_reader *spool = allocate(1, sizeof *spool);
+    if (!spool)
+        return;
+    if (spool_reader_open(spool, live_fd, log_fd))
+        convert_spool(share, rank, spool);
+    spool_reader_free(spool);
+    free(spool);
+}

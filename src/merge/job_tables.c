@@ -1,0 +1,85 @@
+#include "merge/job_tables.h"
+
+#include "core/failure.h"
+#include "core/message.h"
+#include "stack/symbols.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+static int32_t add_text(struct dictionary *strings, const char *text)
+{
+    return strings_add(strings, text, strlen(text));
+}
+
+static int32_t add_address_as_name(struct dictionary *strings, const struct frame_key *frame)
+{
+    const char *path = dictionary_key(strings, frame->module);
+    const char *slash = strrchr(path, '/');
+    char name[NAME_MAX + 32];
+    snprintf(name, sizeof name, "%.*s%s0x%" PRIx64, NAME_MAX, slash ? slash + 1 : path,
+             *path ? "+" : "", (uint64_t)frame->offset);
+    return add_text(strings, name);
+}
+
+void job_tables_add_stacks(struct share *share, struct dictionary *strings,
+                           const struct dictionary *frames, struct ids *leaves)
+{
+    struct symbols symbols = {0};
+    for (int32_t id = 0; id < dictionary_count(frames); id++) {
+        const struct frame_key *frame = dictionary_key(frames, id);
+        symbols_ask(&symbols, dictionary_key(strings, frame->module),
+                    dictionary_key(strings, frame->build_id), frame->offset);
+    }
+    if (!failure() && !symbols_resolve(&symbols)) {
+        say("call sites have a module and an offset but no name: %s.",
+            failure() ? failure() : "lib/ranktrace/symbolizer gave no answer");
+        failure_clear();
+    }
+
+    for (int32_t id = 0; id < dictionary_count(frames) && !failure(); id++) {
+        const struct frame_key *frame = dictionary_key(frames, id);
+        struct source_frame inlined[SYMBOLS_MAX_INLINED];
+        int count = symbols_next(&symbols, inlined);
+        int32_t row = (size_t)frame->parent < leaves->count ? leaves->at[frame->parent] : -1;
+        for (const struct source_frame *source = inlined; source < inlined + count; source++) {
+            int32_t function = *source->function ? add_text(strings, source->function)
+                                                 : add_address_as_name(strings, frame);
+            SHARE_ADD(share, stacks, row, function, add_text(strings, source->file), source->line,
+                      frame->module, frame->offset);
+            row = (int32_t)share->tables[TABLE_stacks]->count - 1;
+        }
+        (void)ARRAY_PUSH(leaves, row);
+    }
+    ARRAY_FREE(&symbols.words);
+}
+
+void job_tables_add_comms(struct share *share, const struct dictionary *groups,
+                          const struct dictionary *comms, const struct dictionary *names)
+{
+    struct groups all = {0};
+    for (int32_t id = 0; id < dictionary_count(groups); id++)
+        groups_add(&all, dictionary_key(groups, id), dictionary_key_size(groups, id), share->ranks);
+    for (size_t i = 0; i < all.members.count; i++)
+        SHARE_ADD(share, mpi_members, all.members.at[i]);
+
+    /* After another member's failure the keys may be out of step; the merge is then given up. */
+    int32_t known = dictionary_count(&all.runs);
+    for (int32_t id = 0; id < dictionary_count(comms); id++) {
+        const struct comm_key *comm = dictionary_key(comms, id);
+        if (comm->group < known && comm->remote_group < known)
+            SHARE_ADD(share, mpi_comms, (int32_t)group_size(&all, comm->group), 0, comm->parent,
+                      all.first.at[comm->group], (int32_t)group_size(&all, comm->remote_group),
+                      comm->remote_group < 0 ? -1 : all.first.at[comm->remote_group]);
+    }
+    /* A name is each rank's own. The lowest rank's comes first, so it is written last. */
+    struct rows *rows = share->tables[TABLE_mpi_comms];
+    for (int32_t id = dictionary_count(names); id-- > 0;) {
+        const struct comm_name_key *name = dictionary_key(names, id);
+        if (name->comm < rows->count)
+            ((struct mpi_comms_row *)rows_edit(rows, name->comm))->name = name->name;
+    }
+    groups_free(&all);
+}

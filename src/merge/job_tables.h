@@ -1,0 +1,15 @@
+/* Makes the tables that belong to the whole job from the joined dictionaries, on member 0. The keys
+ * already hold the file's numbers. */
+#ifndef RANKTRACE_MERGE_JOB_TABLES_H
+#define RANKTRACE_MERGE_JOB_TABLES_H
+
+#include "merge/share.h"
+
+/* Names each address once. `leaves` gets each frame's row: its innermost, where code was inlined. */
+void job_tables_add_stacks(struct share *share, struct dictionary *strings,
+                           const struct dictionary *frames, struct ids *leaves);
+
+void job_tables_add_comms(struct share *share, const struct dictionary *groups,
+                          const struct dictionary *comms, const struct dictionary *names);
+
+#endif

@@ -1,0 +1,22 @@
+/* Makes the rows of sends, receives and collectives, and ties each to the call that completed it.
+ * The wrappers only write down handles; what those stood for is worked out here. */
+#ifndef RANKTRACE_MERGE_MPI_ROWS_H
+#define RANKTRACE_MERGE_MPI_ROWS_H
+
+#include "merge/comms.h"
+#include "merge/requests.h"
+
+/* All zeros to begin with. */
+struct mpi_rows {
+    struct comms comms;
+    struct requests requests;
+};
+
+/* False if the record is of another kind. */
+bool mpi_rows_take(struct conversion *conversion, struct mpi_rows *mpi,
+                   struct lane_position *position, const struct record *record);
+
+/* Sorts and numbers the rows, and frees the state. */
+void mpi_rows_end(struct conversion *conversion, struct mpi_rows *mpi);
+
+#endif

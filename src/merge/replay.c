@@ -1,0 +1,104 @@
+#include "merge/replay.h"
+
+#include "core/failure.h"
+#include "merge/call_rows.h"
+#include "merge/gpu_rows.h"
+#include "merge/heap.h"
+#include "merge/mpi_rows.h"
+
+struct lane_replay {
+    struct record_reader reader;
+    struct record waiting; /* the next record that has a time */
+    struct thread_calls calls;
+};
+
+struct replay {
+    struct conversion *conversion;
+    struct ARRAY_OF(struct lane_replay) lanes;
+    struct mpi_rows mpi;
+    struct gpu_rows gpu;
+};
+
+static void take(struct replay *replay, struct lane_replay *lane)
+{
+    struct conversion *conversion = replay->conversion;
+    struct lane_position *position = &lane->calls.position;
+    if (!call_rows_take(conversion, &lane->calls, &lane->waiting) &&
+        !mpi_rows_take(conversion, &replay->mpi, position, &lane->waiting) &&
+        !gpu_rows_take(conversion, &replay->gpu, position, &lane->waiting))
+        conversion_damaged(conversion, position->now);
+}
+
+/* Takes the records that belong to the lane's present moment, and says when its next one is. Calls
+ * that begin together are ordered by thread, and a new thread's number will be the highest. */
+static bool advance(struct replay *replay, uint32_t index, struct heap_item *next)
+{
+    struct lane_replay *lane = &replay->lanes.at[index];
+    int64_t now = lane->calls.position.now;
+    for (;;) {
+        bool more = record_read(&lane->reader, &lane->waiting);
+        if (lane->reader.blocks.gap) {
+            lane->reader.blocks.gap = false;
+            conversion_damaged(replay->conversion, now);
+            call_rows_interrupt(replay->conversion, &lane->calls);
+        }
+        if (!more)
+            return false;
+        if (lane->waiting.timed)
+            break;
+        take(replay, lane);
+    }
+    /* A thread that moves to another core may see its counter step back a little. */
+    int64_t time = clock_map_time(&replay->conversion->clock, lane->waiting.fields[0]);
+    *next = (struct heap_item){time > now ? time : now, (uint32_t)lane->calls.thread, index};
+    return true;
+}
+
+static void open_lanes(struct replay *replay)
+{
+    const struct spool_reader *spool = replay->conversion->spool;
+    for (size_t first = 0; first < spool->blocks.count;) {
+        struct lane_replay lane = {.reader.blocks = block_stream_at(spool, first)};
+        first = lane.reader.blocks.end;
+        call_rows_begin(&lane.calls, replay->conversion->from);
+        if (lane.reader.blocks.lane != SPOOL_JOURNAL_LANE && !ARRAY_PUSH(&replay->lanes, lane))
+            return;
+    }
+    /* A spool has a thread's lane from its beginning, and lanes are numbered without holes. */
+    size_t count = replay->lanes.count;
+    if (count == 0 || replay->lanes.at[count - 1].reader.blocks.lane != count)
+        conversion_damaged(replay->conversion, replay->conversion->from);
+}
+
+void replay(struct conversion *conversion)
+{
+    struct replay replay = {.conversion = conversion};
+    struct heap heap = {0};
+    struct heap_item next;
+    open_lanes(&replay);
+    for (uint32_t i = 0; i < replay.lanes.count; i++)
+        if (advance(&replay, i, &next))
+            heap_push(&heap, next);
+
+    while (heap.count && !failure()) {
+        struct heap_item first = heap.at[0];
+        struct lane_replay *lane = &replay.lanes.at[first.stream];
+        lane->calls.position.now = first.key;
+        if (first.key > conversion->until)
+            conversion->until = first.key;
+        take(&replay, lane);
+        if (advance(&replay, first.stream, &next))
+            heap_replace(&heap, next);
+        else
+            heap_pop(&heap);
+    }
+
+    for (size_t i = 0; i < replay.lanes.count; i++) {
+        call_rows_end(conversion, &replay.lanes.at[i].calls);
+        block_stream_free(&replay.lanes.at[i].reader.blocks);
+    }
+    mpi_rows_end(conversion, &replay.mpi);
+    gpu_rows_end(conversion, &replay.gpu);
+    ARRAY_FREE(&replay.lanes);
+    ARRAY_FREE(&heap);
+}

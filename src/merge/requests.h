@@ -1,0 +1,49 @@
+/* One rank's outstanding requests and matched messages, as its records are played back.
+ *
+ * A handle does not identify a request. MPI libraries give one shared handle to everything that
+ * completes at once, and another thread may get a handle again before its completion is recorded.
+ * So each handle has a queue, from which the program's variable and the times choose. */
+#ifndef RANKTRACE_MERGE_REQUESTS_H
+#define RANKTRACE_MERGE_REQUESTS_H
+
+#include "core/dictionary.h"
+#include "core/records.h"
+#include "core/tables.h"
+
+/* What it takes to make an operation's row, again and again if its request is persistent. */
+struct operation {
+    enum table table;
+    int32_t comm;      /* position among the rank's communicators, or -1 */
+    int32_t peer, tag; /* a world rank; the root of a collective */
+    int64_t bytes, bytes_received;
+    int64_t row; /* -1 while it is not active */
+};
+
+struct request {
+    int64_t place, posted;
+    enum request_use use;
+    int32_t queue, older, newer;
+    int operation_count;
+    struct operation operations[2]; /* MPI_Isendrecv has two */
+};
+
+struct request_queue {
+    int32_t oldest, newest;
+};
+
+struct requests {
+    struct ARRAY_OF(struct request) all;
+    struct ids unused;
+    struct dictionary handles;
+    struct ARRAY_OF(struct request_queue) queues;
+};
+
+/* These give a position in `all`, or -1. Messages and requests have separate handles. */
+int32_t requests_add(struct requests *requests, int64_t handle, struct request request);
+int32_t requests_find(const struct requests *requests, int64_t handle, bool message, int64_t place,
+                      int64_t call_start);
+
+void requests_remove(struct requests *requests, int32_t index);
+void requests_free(struct requests *requests);
+
+#endif

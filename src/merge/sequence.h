@@ -1,0 +1,31 @@
+/* Numbers one rank's sends or receives within their envelopes, in the order in which they were
+ * posted. That is MPI's order of matching, so both ends of a message get the same number. */
+#ifndef RANKTRACE_MERGE_SEQUENCE_H
+#define RANKTRACE_MERGE_SEQUENCE_H
+
+#include "merge/rows.h"
+
+/* What a row's `seq` holds until it is numbered. */
+enum {
+    SEQ_MATCHED = -2,
+    SEQ_PENDING = -3,  /* a receive that was not seen to complete: it holds its place */
+    SEQ_DOUBTFUL = -4, /* may or may not have been a message, so later numbers are unknown */
+    SEQ_NO_MESSAGE = -5,
+    SEQ_PROBE = -6 /* not a receive: a blocking probe that saw a message of this envelope */
+};
+
+enum { SEQUENCE_MAX_ENVELOPES = 1 << 19 };
+
+struct sequence_job {
+    struct rows *messages; /* of mpi/sends or mpi/receives, sorted by call from `first` on */
+    int64_t first;
+    bool receives;
+    struct rows *calls; /* NULL if the rank had one thread */
+    int32_t max_envelopes; /* to hold in memory; more take further passes */
+};
+
+/* Also removes the rows that were no message. Gives how many messages got -1 because their order
+ * cannot be known. */
+int64_t sequence_assign(const struct sequence_job *job);
+
+#endif

@@ -1,0 +1,155 @@
+#include "pmpi/completions.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* Without memory for the handles their completions cannot be recorded, so the lane stops. */
+static __attribute__((noinline)) bool watch_many(struct watch *watch, int count, int own)
+{
+    int saved_errno = errno;
+    watch->allocated = malloc((size_t)own * sizeof(MPI_Status) + (size_t)count * sizeof(MPI_Request));
+    errno = saved_errno;
+    if (!watch->allocated) {
+        lane_stop(&this_lane, LOSS_SPOOL_FAILED);
+        return false;
+    }
+    watch->before = watch->allocated;
+    if (own)
+        watch->statuses = (MPI_Status *)(watch->before + count);
+    return true;
+}
+
+MPI_Status *watch_begin(struct watch *watch, int count, const MPI_Request *requests,
+                        MPI_Status *statuses, int own)
+{
+    watch->count = 0;
+    watch->requests = requests;
+    watch->before = watch->few_requests;
+    watch->statuses = own ? watch->few_statuses : statuses;
+    watch->allocated = NULL;
+    if (count <= 0 || !requests || (count > WATCH_FEW && !watch_many(watch, count, own)))
+        return statuses;
+    watch->count = count;
+    for (int i = 0; i < count; i++)
+        watch->before[i] = requests[i];
+    /* MPI need not fill in the status of a send, and what it leaves there is recorded. */
+    for (int i = 0; i < own; i++)
+        watch->statuses[i] = (MPI_Status){0};
+    return watch->statuses;
+}
+
+static void watch_end(struct watch *watch)
+{
+    if (watch->allocated) {
+        int saved_errno = errno;
+        free(watch->allocated);
+        errno = saved_errno;
+    }
+}
+
+static bool was_live(const struct watch *watch, int index)
+{
+    return index >= 0 && index < watch->count && watch->before[index] != pmpi.request_null;
+}
+
+static inline void complete(const struct watch *watch, int index, const MPI_Status *status,
+                            int error)
+{
+    int class = error == MPI_SUCCESS ? MPI_SUCCESS : error_class(error);
+    if (!was_live(watch, index) || class == MPI_ERR_PENDING)
+        return;
+    enum outcome outcome = class != MPI_SUCCESS && class != MPI_ERR_TRUNCATE ? OUTCOME_FAILED
+                           : status_cancelled(status)                        ? OUTCOME_CANCELLED
+                                                                             : OUTCOME_DONE;
+    put_complete(&this_lane, (struct complete_record){
+                                 HANDLE(watch->before[index]), PLACE(&watch->requests[index]),
+                                 outcome, status->MPI_SOURCE, status->MPI_TAG, status_bytes(status)});
+}
+
+static void leave(const struct call *call, int result, bool fruitless)
+{
+    if (fruitless && result == MPI_SUCCESS)
+        call_leave_fruitless(call);
+    else
+        wrapper_leave(call, result);
+}
+
+/* After an error the outputs may be unset, or null. What completed has lost its handle, unless it
+ * is persistent; that is known only of a lone truncated receive. */
+static int failed_request(const struct watch *watch, int result)
+{
+    for (int i = 0; i < watch->count; i++)
+        if (watch->requests[i] != watch->before[i])
+            return i;
+    return watch->count == 1 && error_class(result) == MPI_ERR_TRUNCATE ? 0 : -1;
+}
+
+void leave_one(struct watch *watch, const struct call *call, int result, const int *index,
+               const int *flag)
+{
+    int which = result != MPI_SUCCESS ? failed_request(watch, result)
+                : flag && !*flag      ? -1
+                : index               ? *index
+                                      : 0;
+    leave(call, result, flag && !was_live(watch, which));
+    complete(watch, which, watch->statuses, result);
+    watch_end(watch);
+}
+
+static bool errors_in_statuses(int result)
+{
+    return result != MPI_SUCCESS && error_class(result) == MPI_ERR_IN_STATUS;
+}
+
+void leave_all(struct watch *watch, const struct call *call, int result, const int *flag)
+{
+    bool errors = errors_in_statuses(result);
+    bool completed = errors || (result == MPI_SUCCESS && (!flag || *flag));
+    int first = completed ? 0 : watch->count;
+    while (first < watch->count && !was_live(watch, first))
+        first++;
+    leave(call, result, flag && first == watch->count);
+    for (int i = first; i < watch->count; i++)
+        complete(watch, i, &watch->statuses[i], errors ? watch->statuses[i].MPI_ERROR : MPI_SUCCESS);
+    watch_end(watch);
+}
+
+void leave_some(struct watch *watch, const struct call *call, int result, const int *done,
+                const int *indices, bool poll)
+{
+    bool errors = errors_in_statuses(result);
+    int count = (errors || result == MPI_SUCCESS) && *done != MPI_UNDEFINED ? *done : 0;
+    leave(call, result, poll && count == 0);
+    for (int i = 0; i < count && i < watch->count; i++)
+        complete(watch, indices[i], &watch->statuses[i],
+                 errors ? watch->statuses[i].MPI_ERROR : MPI_SUCCESS);
+    watch_end(watch);
+}
+
+void leave_start(struct watch *watch, const struct call *call, int result)
+{
+    wrapper_leave(call, result);
+    for (int i = 0; result == MPI_SUCCESS && i < watch->count; i++) {
+        const MPI_Request *request = &watch->requests[i];
+        if (!put_start(&this_lane,
+                       (struct start_record){HANDLE(watch->before[i]), PLACE(request),
+                                             USE_PERSISTENT, HANDLE(*request), PLACE(request)}))
+            loss_add(TABLE_mpi_sends, LOSS_STARTS_LOST, 1, this_lane.last[CODING_TIME], clock_now());
+    }
+    watch_end(watch);
+}
+
+void record_request(const MPI_Request *request, enum request_use use)
+{
+    put_request(&this_lane, (struct request_record){HANDLE(*request), PLACE(request), use});
+}
+
+void record_cancel(const MPI_Request *request)
+{
+    put_cancel(&this_lane, (struct cancel_record){HANDLE(*request), PLACE(request)});
+}
+
+void record_release(int64_t handle, const MPI_Request *place)
+{
+    put_release(&this_lane, (struct release_record){handle, PLACE(place)});
+}

@@ -1,0 +1,17 @@
+/* Numbers the places that a function is called from. Any thread. A site that has been seen before
+ * is found without a lock or a write; a new one is described in the journal. Keeps errno. */
+#ifndef RANKTRACE_STACK_CALL_SITE_H
+#define RANKTRACE_STACK_CALL_SITE_H
+
+#include "core/tables.h"
+
+/* A recorded function. Its address identifies it. */
+struct callee {
+    enum table table;
+    const char *name, *success;
+};
+
+/* The site's id, for call_enter. */
+uint32_t call_site(const struct callee *callee, const void *return_address);
+
+#endif
