@@ -7,7 +7,7 @@
 
 /* A pair stops at MAX_EXCHANGES, or at the time limit once it has MIN_EXCHANGES. The first ones pay
  * for waking up and connecting. */
-enum { MIN_EXCHANGES = 4, MAX_EXCHANGES = 400, PAIR_LIMIT_NS = 20000000, POLLS_BEFORE_YIELD = 200 };
+enum { MIN_EXCHANGES = 4, MAX_EXCHANGES = 400, PAIR_LIMIT_NS = 20000000, SPIN_NS = 30000 };
 enum { TAG_INVITE, TAG_STAMP };
 enum level { ACROSS_HOSTS, WITHIN_HOST, LEVELS };
 
@@ -33,12 +33,12 @@ static int64_t swap_stamps(MPI_Comm comm, int peer, const int64_t *ours)
         pmpi.Send(ours, sizeof *ours, pmpi.byte, peer, TAG_STAMP, comm);
     if (pmpi.Irecv(&theirs, sizeof theirs, pmpi.byte, peer, TAG_STAMP, comm, &request) != MPI_SUCCESS)
         return NO_MORE;
-    for (int done = 0, polls = 0; !done;) {
+    int64_t since = clock_monotonic_ns();
+    for (int done = 0; !done;) {
         if (pmpi.Test(&request, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS)
             return NO_MORE;
-        if (!done && polls == POLLS_BEFORE_YIELD)
+        if (!done && clock_monotonic_ns() - since > SPIN_NS)
             sched_yield(); /* the peer may be waiting for this core */
-        polls += polls < POLLS_BEFORE_YIELD;
     }
     return theirs;
 }

@@ -1,0 +1,163 @@
+"""Runs programs under mpirun, traced or not, and reads the trace with plain h5py."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+import h5py
+import pandas as pd
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("RANKTRACE_BUILD", ROOT / "build")).resolve()
+RANKTRACE = BUILD / "bin/ranktrace"
+LIBRARY = BUILD / "lib/libranktrace.so"
+
+# Only a guard against a hang; no test's result depends on how long anything takes.
+HANG_SECONDS = int(os.environ.get("RANKTRACE_TEST_HANG_SECONDS", "300"))
+
+
+def cached(name):
+    """A value of the build's CMake cache, or ''."""
+    found = re.search(rf"^{name}:\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text(), re.M)
+    return found[1] if found else ""
+
+
+@cache
+def is_open_mpi():
+    said = subprocess.run(
+        [cached("MPIEXEC_EXECUTABLE"), "--version"], capture_output=True, text=True, check=False
+    )
+    return "Open" in said.stdout
+
+
+@cache
+def has_gpu():
+    tool = shutil.which("nvidia-smi")
+    return bool(tool) and b"GPU 0" in subprocess.run([tool, "-L"], capture_output=True, check=False).stdout
+
+
+def program(path):
+    """A built program, by its path under the build folder."""
+    if not (BUILD / path).exists():
+        pytest.skip(f"{path} is not built here")
+    return BUILD / path
+
+
+def environment(**more):
+    kept = {k: v for k, v in os.environ.items() if not k.startswith("RANKTRACE_")}
+    return {
+        **kept,
+        "OMPI_ALLOW_RUN_AS_ROOT": "1",
+        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+        "OMPI_MCA_rmaps_base_oversubscribe": "1",
+        "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+        "RANKTRACE_PYTHON": sys.executable,
+        **{name: str(value) for name, value in more.items()},
+    }
+
+
+def execute(command, cwd, **env):
+    """Runs a command; if it hangs, everything that it started is killed."""
+    with subprocess.Popen(
+        [str(word) for word in command],
+        cwd=cwd,
+        env=environment(**env),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        errors="backslashreplace",
+        start_new_session=True,
+    ) as process:
+        try:
+            out, err = process.communicate(timeout=HANG_SECONDS)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGTERM)
+            raise
+    return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+
+def mpirun(ranks, *command, launcher=()):
+    return [cached("MPIEXEC_EXECUTABLE"), *launcher, "-np", ranks, *command]
+
+
+def said(result):
+    """ranktrace's own lines on stderr."""
+    return [line for line in result.stderr.splitlines() if line.startswith("ranktrace: ")]
+
+
+class Trace:
+    """The tables as DataFrames. Text is resolved; tables with a call get its name, start and end."""
+
+    def __init__(self, path):
+        self.path = Path(path)
+        self._tables = {}
+
+    def __getitem__(self, table):
+        if table not in self._tables:
+            with h5py.File(self.path) as file:
+                rows = pd.DataFrame(file[table][:])
+                texts = file["strings"].asstr()[:]
+                for column, kind in zip(list(rows), file[table].attrs["column_types"]):
+                    if kind == "text":
+                        rows[column] = texts[rows[column].to_numpy()]
+            self._tables[table] = rows
+        return self._tables[table]
+
+    def with_calls(self, table, column="call"):
+        """The table, with the referenced call's columns added as call_name, call_start..."""
+        calls = self["mpi/calls" if table.startswith("mpi/") else "cuda/calls"]
+        return self[table].join(calls.add_prefix(f"{column}_"), on=column)
+
+    @cached_property
+    def messages(self):
+        """Each send joined with its receive, as the format says."""
+        sends = self["mpi/sends"].rename(columns={"rank": "sender", "peer": "receiver"})
+        receives = self["mpi/receives"].rename(columns={"rank": "receiver", "peer": "sender"})
+        return sends[sends.seq >= 0].merge(
+            receives, on=["comm", "sender", "receiver", "tag", "seq"], suffixes=("_out", "_in")
+        )
+
+    def check(self):
+        result = execute([RANKTRACE, "check", self.path], self.path.parent)
+        assert result.returncode == 0, result.stdout + result.stderr
+        return self
+
+
+@dataclass
+class Run:
+    folder: Path
+    result: subprocess.CompletedProcess
+
+    @property
+    def said(self):
+        return said(self.result)
+
+    @property
+    def spools(self):
+        return sorted((self.folder / "spool").glob("*"))
+
+    @cached_property
+    def trace(self):
+        """The trace of a job that succeeded, once `ranktrace check` has accepted it."""
+        assert self.result.returncode == 0, self.result.stdout + self.result.stderr
+        assert (self.folder / "trace.h5").exists(), self.result.stderr
+        return Trace(self.folder / "trace.h5").check()
+
+    def recover(self):
+        result = execute([RANKTRACE, "recover", "spool", "-o", "recovered.h5"], self.folder)
+        assert result.returncode == 0, result.stderr
+        return Trace(self.folder / "recovered.h5").check()
+
+
+def traced(folder, ranks, *command, flags=(), launcher=(), gpu=False, **env):
+    """Runs the command on so many ranks under `ranktrace run`, with trace and spools in `folder`."""
+    run = [RANKTRACE, "run", "--output", "trace.h5", "--spool", "spool", f"--gpu={gpu}", *flags]
+    return Run(folder, execute(mpirun(ranks, *run, "--", *command, launcher=launcher), folder, **env))
