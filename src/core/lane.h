@@ -49,13 +49,24 @@ static inline __attribute__((always_inline)) uint8_t *
 lane_encode(struct lane *lane, uint8_t *at, enum coding coding, int64_t field)
 {
     uint64_t value = (uint64_t)field;
+    bool far = coding == CODING_HANDLE && (value ^ (uint64_t)lane->last[coding]) >> 26;
+    if (far)
+        handle_swap(lane->last);
     if (coding < CODING_DELTAS) {
         value -= (uint64_t)lane->last[coding];
         lane->last[coding] = field;
     }
     if (coding < CODING_DELTAS || coding == CODING_SIGNED)
         value = value << 1 ^ -(value >> 63);
-    for (; value >= 0x80; value >>= 7)
+    if (coding == CODING_HANDLE)
+        value = value << 1 | far;
+    /* Whether a time takes one byte or two cannot be predicted, so it always takes two. */
+    if (coding == CODING_TIME && __builtin_expect(value < 1 << 14, 1)) {
+        at[0] = (uint8_t)(value | 0x80);
+        at[1] = (uint8_t)(value >> 7);
+        return at + 2;
+    }
+    for (; __builtin_expect(value >= 0x80, 0); value >>= 7)
         *at++ = (uint8_t)(value | 0x80);
     *at++ = (uint8_t)value;
     return at;

@@ -18,6 +18,7 @@ enum coding {
     CODING_TIME,     /* the local counter now; such records set the order of the merge */
     CODING_PAST,     /* the local counter at some earlier time */
     CODING_HANDLE,   /* an MPI request or message */
+    CODING_OTHER_HANDLE, /* no field's coding: see handle_swap */
     CODING_PLACE,    /* the address of the program's variable that holds a handle */
     CODING_COMM,     /* an MPI communicator */
     CODING_CALL_ID,  /* CUPTI's correlation id */
@@ -26,6 +27,16 @@ enum coding {
     CODING_SIGNED,
     CODING_TAIL /* the number of raw bytes that follow */
 };
+
+/* A program's handles lie in two regions far apart: MPI's pool, and the one shared handle of all that
+ * completes at once. So there are two last values, and the lowest bit of a stored handle says that
+ * they are swapped before the difference applies. */
+static inline void handle_swap(int64_t last[static CODING_DELTAS])
+{
+    int64_t other = last[CODING_OTHER_HANDLE];
+    last[CODING_OTHER_HANDLE] = last[CODING_HANDLE];
+    last[CODING_HANDLE] = other;
+}
 
 /* clang-format off */
 #define RECORDS(R) \

@@ -118,7 +118,7 @@ enum { TRACE_FORMAT_VERSION = 1 };
     C(file,     TEXT, none,   "The source file; empty without debug information.") \
     C(line,     INT,  none,   "The line, or 0.") \
     C(module,   TEXT, none,   "The executable or library.") \
-    C(offset,   LONG, none,   "The address within the module, as addr2line takes it.")
+    C(offset,   LONG, none,   "The address within the module, as addr2line takes it; -1 where the line is known.")
 
 #define COLUMNS_ranges(C) SPAN_COLUMNS(C) \
     C(name, TEXT, none, "The range's name.")

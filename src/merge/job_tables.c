@@ -39,6 +39,8 @@ void job_tables_add_stacks(struct share *share, struct dictionary *strings,
         failure_clear();
     }
 
+    /* The compiler may make several calls of one line, and each inlined call repeats its callers. */
+    struct dictionary nodes = {0};
     for (int32_t id = 0; id < dictionary_count(frames) && !failure(); id++) {
         const struct frame_key *frame = dictionary_key(frames, id);
         struct source_frame inlined[SYMBOLS_MAX_INLINED];
@@ -47,12 +49,16 @@ void job_tables_add_stacks(struct share *share, struct dictionary *strings,
         for (const struct source_frame *source = inlined; source < inlined + count; source++) {
             int32_t function = *source->function ? add_text(strings, source->function)
                                                  : add_address_as_name(strings, frame);
-            SHARE_ADD(share, stacks, row, function, add_text(strings, source->file), source->line,
-                      frame->module, frame->offset);
-            row = (int32_t)share->tables[TABLE_stacks]->count - 1;
+            struct stacks_row node = {row,          function,      add_text(strings, source->file),
+                                      source->line, frame->module, source->line ? -1 : frame->offset};
+            row = dictionary_add(&nodes, &node, sizeof node);
         }
         (void)ARRAY_PUSH(leaves, row);
     }
+    for (int32_t id = 0; id < dictionary_count(&nodes); id++)
+        memcpy(rows_append(share->tables[TABLE_stacks]), dictionary_key(&nodes, id),
+               sizeof(struct stacks_row));
+    dictionary_free(&nodes);
     ARRAY_FREE(&symbols.words);
 }
 

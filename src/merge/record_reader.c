@@ -27,6 +27,11 @@ read_field(struct record_reader *reader, struct decoder *decoder, struct record 
         return 0;
     decoder->fields_left--;
     uint64_t value = read_number(decoder);
+    if (coding == CODING_HANDLE) {
+        if (value & 1)
+            handle_swap(reader->last);
+        value >>= 1;
+    }
     if (coding < CODING_DELTAS || coding == CODING_SIGNED)
         value = value >> 1 ^ -(value & 1);
     if (coding < CODING_DELTAS) {
