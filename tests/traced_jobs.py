@@ -40,7 +40,10 @@ def is_open_mpi():
 @cache
 def has_gpu():
     tool = shutil.which("nvidia-smi")
-    return bool(tool) and b"GPU 0" in subprocess.run([tool, "-L"], capture_output=True, check=False).stdout
+    return (
+        bool(tool)
+        and b"GPU 0" in subprocess.run([tool, "-L"], capture_output=True, check=False).stdout
+    )
 
 
 def program(path):
@@ -160,4 +163,6 @@ class Run:
 def traced(folder, ranks, *command, flags=(), launcher=(), gpu=False, **env):
     """Runs the command on so many ranks under `ranktrace run`, with trace and spools in `folder`."""
     run = [RANKTRACE, "run", "--output", "trace.h5", "--spool", "spool", f"--gpu={gpu}", *flags]
-    return Run(folder, execute(mpirun(ranks, *run, "--", *command, launcher=launcher), folder, **env))
+    return Run(
+        folder, execute(mpirun(ranks, *run, "--", *command, launcher=launcher), folder, **env)
+    )

@@ -23,9 +23,9 @@ __global__ void jacobi_sweep(band part, const double *__restrict__ from, double 
     double sum = 0;
     for (long done = 0; done < part.visits; done += part.rows) {
         int rows = (int)min((long)part.rows, part.visits - done);
-        for (int row = 1 + blockIdx.x; row <= rows; row += gridDim.x) {
+        for (int row = 1 + (int)blockIdx.x; row <= rows; row += (int)gridDim.x) {
             double row_sum = 0;
-            for (int column = 1 + threadIdx.x; column <= part.columns; column += THREADS)
+            for (int column = 1 + (int)threadIdx.x; column <= part.columns; column += THREADS)
                 row_sum += relax_point(part, from, to, row, column);
             /* A branch would let the compiler make the repeated visits cheaper than the first. */
             sum += row_sum * (done == 0);
@@ -39,7 +39,7 @@ __global__ void jacobi_sweep(band part, const double *__restrict__ from, double 
 __global__ void sum_residual(const double *block_sums, int blocks, double *total)
 {
     double sum = 0;
-    for (int block = threadIdx.x; block < blocks; block += THREADS)
+    for (int block = (int)threadIdx.x; block < blocks; block += THREADS)
         sum += block_sums[block];
     sum = sum_over_block(sum);
     if (threadIdx.x == 0)

@@ -14,7 +14,7 @@ extern "C" {
 cudaError_t kernels_load(void);
 
 /* Leaves a sum of squared residuals for each block in `block_sums`. */
-cudaError_t launch_sweep(struct band band, const double *from, double *to, double *block_sums,
+cudaError_t launch_sweep(struct band part, const double *from, double *to, double *block_sums,
                          int blocks, cudaStream_t stream);
 
 cudaError_t launch_sum(const double *block_sums, int blocks, double *total, cudaStream_t stream);

@@ -17,7 +17,8 @@
  * file named like any module would be taken for it. */
 #define WITHOUT_WORKING_FOLDER "import sys; sys.path[:] = filter(None, sys.path); "
 #define PROBE WITHOUT_WORKING_FOLDER "import importlib.util as u; sys.exit(not u.find_spec('h5py'))"
-#define START WITHOUT_WORKING_FOLDER "import runpy; runpy.run_module('ranktrace', run_name='__main__')"
+#define START                                                                                      \
+    WITHOUT_WORKING_FOLDER "import runpy; runpy.run_module('ranktrace', run_name='__main__')"
 
 static bool has_h5py(char *python)
 {
@@ -27,7 +28,8 @@ static bool has_h5py(char *python)
         posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
     pid_t pid;
     int status = 1;
-    if (posix_spawn(&pid, python, &actions, NULL, (char *[]){python, "-c", PROBE, NULL}, environ) == 0)
+    if (posix_spawn(&pid, python, &actions, NULL, (char *[]){python, "-c", PROBE, NULL}, environ) ==
+        0)
         waitpid(pid, &status, 0);
     posix_spawn_file_actions_destroy(&actions);
     return status == 0;

@@ -148,15 +148,17 @@ int command_recover(int argc, char **argv)
         } else if (flag == 'j') {
             recovery.wanted_job = optarg;
         } else if (flag == 'h') {
-            printf("usage: %s\n\n"
-                   "Writes the trace of a job that did not write its own. A SPOOL is the folder that\n"
-                   "RANKTRACE_SPOOL named, or a copy of it from another node; it is left as it is.\n"
-                   "--job chooses among the spools of several jobs, by the beginning of an id.\n\n"
-                   "  ranktrace recover node1/spool node2/spool -o trace.h5\n",
-                   usage);
+            printf(
+                "usage: %s\n\n"
+                "Writes the trace of a job that did not write its own. A SPOOL is the folder that\n"
+                "RANKTRACE_SPOOL named, or a copy of it from another node; it is left as it is.\n"
+                "--job chooses among the spools of several jobs, by the beginning of an id.\n\n"
+                "  ranktrace recover node1/spool node2/spool -o trace.h5\n",
+                usage);
             return EXIT_SUCCESS;
         } else {
-            say("%s %s: %s.", argv[optind - 1], flag == ':' ? "needs a value" : "is no option", usage);
+            say("%s %s: %s.", argv[optind - 1], flag == ':' ? "needs a value" : "is no option",
+                usage);
             return EXIT_WRONG_CALL;
         }
     }

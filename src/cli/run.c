@@ -16,10 +16,11 @@
 
 static void print_usage(void)
 {
-    puts("usage: ranktrace run [OPTIONS] [--] PROGRAM [ARGUMENTS]\n\n"
-         "Runs one rank of a job with recording on. Put it between the launcher and the program:\n\n"
-         "  mpirun -np 4 ranktrace run --output trace.h5 -- ./app\n\n"
-         "Each option is also a variable; the flag counts if both are given.\n");
+    puts(
+        "usage: ranktrace run [OPTIONS] [--] PROGRAM [ARGUMENTS]\n\n"
+        "Runs one rank of a job with recording on. Put it between the launcher and the program:\n\n"
+        "  mpirun -np 4 ranktrace run --output trace.h5 -- ./app\n\n"
+        "Each option is also a variable; the flag counts if both are given.\n");
     print_option_help();
 }
 

@@ -45,8 +45,8 @@ static inline void lane_commit(struct lane *lane, uint8_t *end)
     __atomic_store_n(&lane->block->size, end - (uint8_t *)(lane->block + 1), __ATOMIC_RELEASE);
 }
 
-static inline __attribute__((always_inline)) uint8_t *
-lane_encode(struct lane *lane, uint8_t *at, enum coding coding, int64_t field)
+static inline __attribute__((always_inline)) uint8_t *lane_encode(struct lane *lane, uint8_t *at,
+                                                                  enum coding coding, int64_t field)
 {
     uint64_t value = (uint64_t)field;
     bool far = coding == CODING_HANDLE && (value ^ (uint64_t)lane->last[coding]) >> 26;
@@ -82,8 +82,8 @@ lane_encode(struct lane *lane, uint8_t *at, enum coding coding, int64_t field)
         *at++ = KIND_##name;                                                                       \
         RECORD_##name(F) return at;                                                                \
     }                                                                                              \
-    static inline __attribute__((always_inline))                                                   \
-    bool put_##name(struct lane *lane, struct name##_record record)                                \
+    static inline __attribute__((always_inline)) bool put_##name(struct lane *lane,                \
+                                                                 struct name##_record record)      \
     {                                                                                              \
         if (!lane_reserve(lane))                                                                   \
             return false;                                                                          \

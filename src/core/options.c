@@ -12,7 +12,12 @@
 
 const struct option_definition option_definitions[] = {
 #define O(field, variable, kind, choices, preset, meaning)                                         \
-    {#field, PREFIX #variable, OPTION_##kind, choices, preset, meaning,                            \
+    {#field,                                                                                       \
+     PREFIX #variable,                                                                             \
+     OPTION_##kind,                                                                                \
+     choices,                                                                                      \
+     preset,                                                                                       \
+     meaning,                                                                                      \
      offsetof(struct options, field)},
     OPTIONS(O)
 #undef O
@@ -23,17 +28,16 @@ struct unit {
     double factor;
 };
 
-static const struct unit size_units[] = {{"|b|byte|bytes", 1},  {"k|kb|kib", 0x1p10},
-                                         {"m|mb|mib", 0x1p20},  {"g|gb|gib", 0x1p30},
-                                         {"t|tb|tib", 0x1p40},  {0}};
-static const struct unit duration_units[] = {
-    {"ns", 1},
-    {"us|\u00b5s", 1e3},
-    {"ms", 1e6},
-    {"|s|sec|secs|second|seconds", 1e9},
-    {"m|min|mins|minute|minutes", 60e9},
-    {"h|hour|hours", 3600e9},
-    {0}};
+static const struct unit size_units[] = {{"|b|byte|bytes", 1}, {"k|kb|kib", 0x1p10},
+                                         {"m|mb|mib", 0x1p20}, {"g|gb|gib", 0x1p30},
+                                         {"t|tb|tib", 0x1p40}, {0}};
+static const struct unit duration_units[] = {{"ns", 1},
+                                             {"us|\u00b5s", 1e3},
+                                             {"ms", 1e6},
+                                             {"|s|sec|secs|second|seconds", 1e9},
+                                             {"m|min|mins|minute|minutes", 60e9},
+                                             {"h|hour|hours", 3600e9},
+                                             {0}};
 
 /* The position of the word in "a|b|c", or -1. */
 static int position(const char *word, size_t length, const char *list)

@@ -11,7 +11,8 @@ struct output_names {
 };
 
 /* Fills in %j, %p, %r, %h and %%. Any other percent sign stands for itself. Pure. */
-bool output_expand(const char *pattern, const struct output_names *names, char out[static PATH_MAX]);
+bool output_expand(const char *pattern, const struct output_names *names,
+                   char out[static PATH_MAX]);
 
 /* Makes the path absolute, follows a link to the file that would be replaced, and fails unless a
  * trace could be put there now. */

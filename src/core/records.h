@@ -15,22 +15,22 @@
 /* Those before CODING_DELTAS are stored as the difference from the last value of the same coding,
  * which is 0 at the start of a block and after a `thread` record. */
 enum coding {
-    CODING_TIME,     /* the local counter now; such records set the order of the merge */
-    CODING_PAST,     /* the local counter at some earlier time */
-    CODING_HANDLE,   /* an MPI request or message */
+    CODING_TIME,         /* the local counter now; such records set the order of the merge */
+    CODING_PAST,         /* the local counter at some earlier time */
+    CODING_HANDLE,       /* an MPI request or message */
     CODING_OTHER_HANDLE, /* no field's coding: see handle_swap */
-    CODING_PLACE,    /* the address of the program's variable that holds a handle */
-    CODING_COMM,     /* an MPI communicator */
-    CODING_CALL_ID,  /* CUPTI's correlation id */
+    CODING_PLACE,        /* the address of the program's variable that holds a handle */
+    CODING_COMM,         /* an MPI communicator */
+    CODING_CALL_ID,      /* CUPTI's correlation id */
     CODING_DELTAS,
     CODING_UNSIGNED = CODING_DELTAS,
     CODING_SIGNED,
     CODING_TAIL /* the number of raw bytes that follow */
 };
 
-/* A program's handles lie in two regions far apart: MPI's pool, and the one shared handle of all that
- * completes at once. So there are two last values, and the lowest bit of a stored handle says that
- * they are swapped before the difference applies. */
+/* A program's handles lie in two regions far apart: MPI's pool, and the one shared handle of all
+ * that completes at once. So there are two last values, and the lowest bit of a stored handle says
+ * that they are swapped before the difference applies. */
 static inline void handle_swap(int64_t last[static CODING_DELTAS])
 {
     int64_t other = last[CODING_OTHER_HANDLE];
@@ -145,16 +145,16 @@ struct rank_run {
 
 /* Values that stand for the same thing whatever the MPI library calls it. */
 enum {
-    RECORD_ANY = -1,     /* MPI_ANY_SOURCE, MPI_ANY_TAG, or no root */
+    RECORD_ANY = -1,       /* MPI_ANY_SOURCE, MPI_ANY_TAG, or no root */
     RECORD_THIS_RANK = -2, /* MPI_ROOT */
-    RECORD_NO_STATUS = -1 /* the bytes of a posted receive whose status will say nothing */
+    RECORD_NO_STATUS = -1  /* the bytes of a posted receive whose status will say nothing */
 };
 
 enum comm_origin {
     ORIGIN_WORLD,
     ORIGIN_SELF,
-    ORIGIN_COPY,    /* has its parent's groups */
-    ORIGIN_PARENT,  /* made by a call on one parent */
+    ORIGIN_COPY,     /* has its parent's groups */
+    ORIGIN_PARENT,   /* made by a call on one parent */
     ORIGIN_UNRELATED /* its ranks have no parent in common */
 };
 

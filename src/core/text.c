@@ -10,7 +10,11 @@ static size_t decode(const uint8_t *at, size_t left, uint32_t *code)
     *code = at[0];
     if (at[0] < 0x80)
         return 1;
-    size_t length = at[0] >= 0xf8 ? 0 : at[0] >= 0xf0 ? 4 : at[0] >= 0xe0 ? 3 : at[0] >= 0xc0 ? 2 : 0;
+    size_t length = at[0] >= 0xf8   ? 0
+                    : at[0] >= 0xf0 ? 4
+                    : at[0] >= 0xe0 ? 3
+                    : at[0] >= 0xc0 ? 2
+                                    : 0;
     if (length == 0 || length > left)
         return 0;
     *code &= 0xffU >> (length + 1);

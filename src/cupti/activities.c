@@ -43,12 +43,14 @@ static uint32_t text_of(struct decoding *decoding, const char *text)
     return decoding->names[slot].id;
 }
 
-static bool is_timed(const struct decoding *decoding, enum table table, uint64_t start, uint64_t end)
+static bool is_timed(const struct decoding *decoding, enum table table, uint64_t start,
+                     uint64_t end)
 {
     if (start != 0 && start <= end && (int64_t)start > activities.started - STAMP_SLACK &&
         end < (uint64_t)(decoding->now + STAMP_SLACK))
         return true;
-    loss_add(table, activities.gave_up_waiting ? LOSS_IN_FLIGHT : LOSS_UNTIMED, 1, 0, decoding->now);
+    loss_add(table, activities.gave_up_waiting ? LOSS_IN_FLIGHT : LOSS_UNTIMED, 1, 0,
+             decoding->now);
     return false;
 }
 
@@ -67,20 +69,28 @@ static void take_kernel(struct decoding *decoding, const CUpti_ActivityKernel9 *
     decoding->kernels += k->graphNodeId == 0;
     if (!is_timed(decoding, TABLE_gpu_kernels, k->start, k->end))
         return;
-    struct kernel_record record = {WORK(k, k->correlationId), text_of(decoding, k->name),
-                                   k->gridX, k->gridY, k->gridZ, k->blockX, k->blockY, k->blockZ,
-                                   k->registersPerThread, k->staticSharedMemory,
-                                   k->dynamicSharedMemory, k->localMemoryPerThread};
+    struct kernel_record record = {WORK(k, k->correlationId),
+                                   text_of(decoding, k->name),
+                                   k->gridX,
+                                   k->gridY,
+                                   k->gridZ,
+                                   k->blockX,
+                                   k->blockY,
+                                   k->blockZ,
+                                   k->registersPerThread,
+                                   k->staticSharedMemory,
+                                   k->dynamicSharedMemory,
+                                   k->localMemoryPerThread};
     if (!put_kernel(&this_lane, record))
         lose(TABLE_gpu_kernels, k->start, k->end);
 }
 
 static void take_copy(struct decoding *decoding, struct copy_record record, uint64_t end)
 {
-    static const char *const names[] = {
-        "unknown",        "host_to_device",  "device_to_host",  "host_to_array",
-        "array_to_host",  "array_to_array",  "array_to_device", "device_to_array",
-        "device_to_device", "host_to_host",  "peer_to_peer"};
+    static const char *const names[] = {"unknown",         "host_to_device",  "device_to_host",
+                                        "host_to_array",   "array_to_host",   "array_to_array",
+                                        "array_to_device", "device_to_array", "device_to_device",
+                                        "host_to_host",    "peer_to_peer"};
     if (!is_timed(decoding, TABLE_gpu_copies, (uint64_t)record.start, end))
         return;
     record.kind = text_of(decoding, names[(size_t)record.kind < COUNT_OF(names) ? record.kind : 0]);
@@ -172,7 +182,8 @@ static void cap_device_buffers(int64_t cap)
     size_t size = sizeof(size_t);
     size_t each = (size_t)cap / FEWEST_DEVICE_BUFFERS;
     each = each > DEVICE_BUFFER_SIZE ? DEVICE_BUFFER_SIZE : each < 64000 ? 64000 : each / 64 * 64;
-    size_t count = (size_t)cap / each < FEWEST_DEVICE_BUFFERS ? FEWEST_DEVICE_BUFFERS : (size_t)cap / each;
+    size_t count =
+        (size_t)cap / each < FEWEST_DEVICE_BUFFERS ? FEWEST_DEVICE_BUFFERS : (size_t)cap / each;
     cupti.ActivitySetAttribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_SIZE, &size, &each);
     cupti.ActivitySetAttribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT, &size, &count);
 }

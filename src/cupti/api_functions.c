@@ -90,8 +90,9 @@ void api_functions_enable(CUpti_SubscriberHandle subscriber)
 const struct api_function *api_function(CUpti_CallbackDomain domain, CUpti_CallbackId id)
 {
     bool runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
-    return (runtime || domain == CUPTI_CB_DOMAIN_DRIVER_API) && id < MAX_IDS ? functions[runtime][id]
-                                                                             : NULL;
+    return (runtime || domain == CUPTI_CB_DOMAIN_DRIVER_API) && id < MAX_IDS
+               ? functions[runtime][id]
+               : NULL;
 }
 
 /* A statically linked runtime cannot be asked, so the names are those of the build's headers. */

@@ -104,7 +104,8 @@ static bool subscribe(void)
 {
     const char *injected = getenv("CUDA_INJECTION64_PATH");
     if (injected && *injected && !strstr(injected, "libranktrace"))
-        return fail("CUPTI takes one subscriber, and CUDA_INJECTION64_PATH gives it to %s", injected);
+        return fail("CUPTI takes one subscriber, and CUDA_INJECTION64_PATH gives it to %s",
+                    injected);
     CUptiResult result = cupti.Subscribe(&gpu.subscriber, on_callback, NULL);
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
         return fail("CUPTI takes one subscriber, and another profiler in this process has it; run "

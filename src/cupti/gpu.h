@@ -1,6 +1,6 @@
-/* Everything that is recorded from GPUs, as the lifecycle sees it. Whatever cannot be had costs that
- * feature and a note (core/notes.h). None of it initialises CUDA: programs choose their devices, and
- * may fork, after MPI_Init. */
+/* Everything that is recorded from GPUs, as the lifecycle sees it. Whatever cannot be had costs
+ * that feature and a note (core/notes.h). None of it initialises CUDA: programs choose their
+ * devices, and may fork, after MPI_Init. */
 #ifndef RANKTRACE_CUPTI_GPU_H
 #define RANKTRACE_CUPTI_GPU_H
 

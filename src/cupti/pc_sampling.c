@@ -98,9 +98,10 @@ static bool may_serialize(void)
 static void consider(CUcontext context)
 {
     uint32_t device;
-    struct sampled_gpu *gpu = cupti_succeeded(cupti.GetDeviceId(context, &device), "cuptiGetDeviceId")
-                                  ? gpu_numbered(device)
-                                  : NULL;
+    struct sampled_gpu *gpu =
+        cupti_succeeded(cupti.GetDeviceId(context, &device), "cuptiGetDeviceId")
+            ? gpu_numbered(device)
+            : NULL;
     if (gpu && gpu->claimed && !gpu->context) {
         bool serialized = may_serialize();
         gpu->context = context;

@@ -52,7 +52,8 @@ static bool learn_reasons(struct sampler *sampler)
     size_t count = 0;
     CUpti_PCSamplingGetNumStallReasonsParams how_many = {
         CUpti_PCSamplingGetNumStallReasonsParamsSize, NULL, sampler->context, &count};
-    if (!succeeded(cupti.PCSamplingGetNumStallReasons(&how_many), "cuptiPCSamplingGetNumStallReasons"))
+    if (!succeeded(cupti.PCSamplingGetNumStallReasons(&how_many),
+                   "cuptiPCSamplingGetNumStallReasons"))
         return false;
     /* Without the permission some drivers succeed so far, and offer nothing. */
     if (count == 0)
@@ -64,8 +65,12 @@ static bool learn_reasons(struct sampler *sampler)
     bool learnt = texts && names && sampler->indexes && sampler->reasons;
     for (size_t i = 0; learnt && i < count; i++)
         names[i] = texts + i * CUPTI_STALL_REASON_STRING_SIZE;
-    CUpti_PCSamplingGetStallReasonsParams which = {CUpti_PCSamplingGetStallReasonsParamsSize, NULL,
-                                                   sampler->context, count, sampler->indexes, names};
+    CUpti_PCSamplingGetStallReasonsParams which = {CUpti_PCSamplingGetStallReasonsParamsSize,
+                                                   NULL,
+                                                   sampler->context,
+                                                   count,
+                                                   sampler->indexes,
+                                                   names};
     learnt = learnt &&
              succeeded(cupti.PCSamplingGetStallReasons(&which), "cuptiPCSamplingGetStallReasons");
     for (size_t i = 0; learnt && i < count; i++)
@@ -97,16 +102,18 @@ static bool configure(struct sampler *sampler, bool serialized)
     CUpti_PCSamplingConfigurationInfo settings[] = {
         {ATTRIBUTE(STALL_REASON),
          .attributeData.stallReasonData = {sampler->reason_count, sampler->indexes}},
-        {ATTRIBUTE(SAMPLING_DATA_BUFFER), .attributeData.samplingDataBufferData = {&sampler->final}},
+        {ATTRIBUTE(SAMPLING_DATA_BUFFER),
+         .attributeData.samplingDataBufferData = {&sampler->final}},
         {ATTRIBUTE(COLLECTION_MODE),
-         .attributeData.collectionModeData = {serialized
-                                                  ? CUPTI_PC_SAMPLING_COLLECTION_MODE_KERNEL_SERIALIZED
-                                                  : CUPTI_PC_SAMPLING_COLLECTION_MODE_CONTINUOUS}},
+         .attributeData
+             .collectionModeData = {serialized ? CUPTI_PC_SAMPLING_COLLECTION_MODE_KERNEL_SERIALIZED
+                                               : CUPTI_PC_SAMPLING_COLLECTION_MODE_CONTINUOUS}},
         {ATTRIBUTE(SAMPLING_PERIOD), .attributeData.samplingPeriodData = {PERIOD_LOG2}},
     };
 #undef ATTRIBUTE
-    CUpti_PCSamplingConfigurationInfoParams all = {CUpti_PCSamplingConfigurationInfoParamsSize, NULL,
-                                                   sampler->context, COUNT_OF(settings), settings};
+    CUpti_PCSamplingConfigurationInfoParams all = {CUpti_PCSamplingConfigurationInfoParamsSize,
+                                                   NULL, sampler->context, COUNT_OF(settings),
+                                                   settings};
     return succeeded(cupti.PCSamplingSetConfigurationAttribute(&all),
                      "cuptiPCSamplingSetConfigurationAttribute");
 }
@@ -136,7 +143,8 @@ struct sampler *sampler_start(CUcontext context, uint32_t device, bool serialize
     sampler->mode = journal_text(serialized ? "serialized" : "continuous");
     CUpti_PCSamplingEnableParams enable = {CUpti_PCSamplingEnableParamsSize, NULL, context};
     if (succeeded(cupti.PCSamplingEnable(&enable), "cuptiPCSamplingEnable")) {
-        if (learn_reasons(sampler) && make_room(&sampler->batch, BATCH_PCS, sampler->reason_count) &&
+        if (learn_reasons(sampler) &&
+            make_room(&sampler->batch, BATCH_PCS, sampler->reason_count) &&
             make_room(&sampler->final, FINAL_PCS, sampler->reason_count) &&
             configure(sampler, serialized))
             return sampler;
@@ -163,8 +171,11 @@ static void store_pc(const struct sampler *sampler, const CUpti_PCSamplingPCData
             reason_of(sampler, pc->stallReason[i].pcSamplingStallReasonIndex);
         if (!reason || !samples)
             continue;
-        struct pc_sample_record record = {sampler->device, function, (int64_t)pc->pcOffset,
-                                          reason->text, reason->not_issued ? 0 : samples,
+        struct pc_sample_record record = {sampler->device,
+                                          function,
+                                          (int64_t)pc->pcOffset,
+                                          reason->text,
+                                          reason->not_issued ? 0 : samples,
                                           reason->not_issued ? samples : 0};
         if (!put_pc_sample(&this_lane, record) && !reason->not_issued)
             lane_lose(&this_lane, TABLE_gpu_pc_samples);
@@ -176,11 +187,10 @@ static void store(const struct sampler *sampler, const CUpti_PCSamplingData *dat
     for (size_t i = 0; i < data->totalNumPcs; i++)
         store_pc(sampler, &data->pPcData[i]);
     if (data->totalSamples || data == &sampler->final)
-        put_pc_sampling(&this_lane,
-                        (struct pc_sampling_record){sampler->device, sampler->mode, 1 << PERIOD_LOG2,
-                                                    (int64_t)data->totalSamples,
-                                                    (int64_t)data->droppedSamples,
-                                                    (int64_t)data->nonUsrKernelsTotalSamples});
+        put_pc_sampling(&this_lane, (struct pc_sampling_record){
+                                        sampler->device, sampler->mode, 1 << PERIOD_LOG2,
+                                        (int64_t)data->totalSamples, (int64_t)data->droppedSamples,
+                                        (int64_t)data->nonUsrKernelsTotalSamples});
     loss_add(TABLE_gpu_pc_samples, LOSS_SAMPLES, (int64_t)data->droppedSamples, 0, clock_now());
 }
 
@@ -193,7 +203,8 @@ void sampler_collect(struct sampler *sampler)
         if (result == CUPTI_ERROR_OUT_OF_MEMORY || sampler->batch.hardwareBufferFull)
             note("PC samples end early: the GPU's sample buffer overflowed");
         else if (result != CUPTI_SUCCESS)
-            note("PC samples are missing: cuptiPCSamplingGetData gave %s", cupti_error_name(result));
+            note("PC samples are missing: cuptiPCSamplingGetData gave %s",
+                 cupti_error_name(result));
         if (result != CUPTI_SUCCESS)
             return;
         store(sampler, &sampler->batch);

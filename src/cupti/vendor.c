@@ -39,9 +39,9 @@ static bool load_driver(int *version)
 static void *open_cupti(int driver_version)
 {
     void *library = module_defining("cuptiSubscribe");
-    const char *const names[] = {driver_version / 1000 >= CUDA_VERSION / 1000 ? CUPTI_BUILT_WITH : "",
-                                 driver_version >= 13000 ? "libcupti.so.13" : "", "libcupti.so.12",
-                                 "libcupti.so"};
+    const char *const names[] = {
+        driver_version / 1000 >= CUDA_VERSION / 1000 ? CUPTI_BUILT_WITH : "",
+        driver_version >= 13000 ? "libcupti.so.13" : "", "libcupti.so.12", "libcupti.so"};
     for (size_t i = 0; i < COUNT_OF(names) && !library; i++)
         library = open_library(names[i]);
     if (!library)

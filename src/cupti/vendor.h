@@ -1,5 +1,5 @@
-/* NVIDIA's libraries, behind two tables of functions. They are loaded late, locally and for good, so
- * a machine needs neither to run a traced program. Any thread, after vendor_load. */
+/* NVIDIA's libraries, behind two tables of functions. They are loaded late, locally and for good,
+ * so a machine needs neither to run a traced program. Any thread, after vendor_load. */
 #ifndef RANKTRACE_CUPTI_VENDOR_H
 #define RANKTRACE_CUPTI_VENDOR_H
 

@@ -1,4 +1,5 @@
-/* The ways into and out of a recording. Until one of the first is called, the library does nothing. */
+/* The ways into and out of a recording. Until one of the first is called, the library does nothing.
+ */
 #include "lifecycle/recording.h"
 #include "pmpi/wrapper.h"
 

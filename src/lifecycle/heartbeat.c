@@ -40,10 +40,12 @@ void heartbeat_start(void)
     sigfillset(&all);
     heartbeat.wake = eventfd(0, EFD_CLOEXEC);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    heartbeat.running = heartbeat.wake >= 0 && pthread_create(&heartbeat.thread, NULL, beat, NULL) == 0;
+    heartbeat.running =
+        heartbeat.wake >= 0 && pthread_create(&heartbeat.thread, NULL, beat, NULL) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (!heartbeat.running)
-        note("a killed job would lack its latest GPU work: no thread could be started to collect it");
+        note("a killed job would lack its latest GPU work: no thread could be started to collect "
+             "it");
 }
 
 void heartbeat_stop(void)

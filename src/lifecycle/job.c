@@ -41,7 +41,8 @@ static void choose_output(const struct options *options, struct job *job)
     char host[HOST_NAME_MAX + 1] = "";
     snprintf(own_id, sizeof own_id, "%08" PRIx32, (uint32_t)(job->id >> 32));
     gethostname(host, sizeof host - 1);
-    struct output_names names = {first_set(job_ids, own_id), program_invocation_short_name, host, 0};
+    struct output_names names = {first_set(job_ids, own_id), program_invocation_short_name, host,
+                                 0};
 
     /* In UTC, since asking for the time zone would fix it before the program may have set it. */
     char date[32] = "";
@@ -99,7 +100,8 @@ void job_say_how_to_recover(const struct job *job, const char *why)
     struct bytes words[3] = {0};
     if (text_append_quoted(&words[0], program) && text_append_quoted(&words[1], dirname(parent)) &&
         text_append_quoted(&words[2], job->output[0] ? job->output : "trace.h5"))
-        say("no trace was written: %s. The spools are kept on each rank's host; with all of them at "
+        say("no trace was written: %s. The spools are kept on each rank's host; with all of them "
+            "at "
             "hand, run: %s recover %s --job %016" PRIx64 " -o %s",
             why, words[0].at, words[1].at, job->id, words[2].at);
     for (size_t i = 0; i < COUNT_OF(words); i++)

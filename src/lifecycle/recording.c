@@ -40,10 +40,9 @@ static void note_failure(const char *consequence)
 
 static bool open_spool(void)
 {
-    bool opened = spool_open(&(struct spool_settings){job_spool_parent(&rank.options),
-                                                      rank.options.max_spool, rank.job.id,
-                                                      rank.link->member, rank.link->members,
-                                                      rank.started});
+    bool opened = spool_open(
+        &(struct spool_settings){job_spool_parent(&rank.options), rank.options.max_spool,
+                                 rank.job.id, rank.link->member, rank.link->members, rank.started});
     note_failure(opened ? "at most 64 MiB of records are kept, in memory; set RANKTRACE_SPOOL to a "
                           "folder with room"
                         : "nothing is recorded");
@@ -167,7 +166,8 @@ void recording_finish(void)
     bool later = rank.job.merge_later;
     bool written = !later && write_trace();
     if (!written && rank.link->member == 0)
-        job_say_how_to_recover(&rank.job, later && !failure() ? "RANKTRACE_MERGE is later" : failure());
+        job_say_how_to_recover(&rank.job,
+                               later && !failure() ? "RANKTRACE_MERGE is later" : failure());
     failure_clear();
     spool_release(written);
     rank_link_close();

@@ -1,5 +1,5 @@
-/* Starts and ends the recording of a rank. For the thread that is in MPI_Init or MPI_Finalize. Every
- * step that involves other ranks is entered by all of them, failed or not. */
+/* Starts and ends the recording of a rank. For the thread that is in MPI_Init or MPI_Finalize.
+ * Every step that involves other ranks is entered by all of them, failed or not. */
 #ifndef RANKTRACE_LIFECYCLE_RECORDING_H
 #define RANKTRACE_LIFECYCLE_RECORDING_H
 

@@ -9,7 +9,8 @@ static_assert(offsetof(struct cuda_calls_row, result) == offsetof(struct mpi_cal
 
 void call_rows_begin(struct thread_calls *calls, int64_t now)
 {
-    *calls = (struct thread_calls){.position = {now, no_call, no_call, -1}, .thread = -1, .run = -1};
+    *calls =
+        (struct thread_calls){.position = {now, no_call, no_call, -1}, .thread = -1, .run = -1};
 }
 
 static struct call_row add_call(struct conversion *conversion, struct thread_calls *calls,
@@ -140,7 +141,8 @@ static void add_polls(struct conversion *conversion, struct thread_calls *calls,
         row->between += end - row->end;
         row->end = end;
     }
-    /* Later parts of the run lie in what is still counted as between. Rounding may not overdraw it. */
+    /* Later parts of the run lie in what is still counted as between. Rounding may not overdraw it.
+     */
     double inside = (double)tally.inside * conversion->clock.rate;
     bool alone = row->count + tally.count == 1;
     int64_t inside_ns =

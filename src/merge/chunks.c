@@ -58,7 +58,8 @@ static void plan(struct chunker *chunker, enum table table)
     cut->first = chunker->numbering->before[table];
     cut->end = cut->first + chunker->share->tables[table]->count;
     cut->own = least(round_up(cut->first, cut->chunk_rows), cut->end);
-    cut->borrowed = cut->own < cut->end ? least(round_up(cut->end, cut->chunk_rows), total) : cut->end;
+    cut->borrowed =
+        cut->own < cut->end ? least(round_up(cut->end, cut->chunk_rows), total) : cut->end;
 
     struct loan loan = {table, cut->first, cut->own - cut->first};
     if (loan.count && ARRAY_RESIZE(&cut->lent, sizeof loan + (size_t)loan.count * row_size)) {
@@ -167,16 +168,17 @@ static void order_beginning(struct chunker *chunker, bool complete)
     const struct numbering *numbering = chunker->numbering;
     const struct dictionary *strings = &numbering->all_strings;
     int32_t count = dictionary_count(strings);
-    delivery_order(chunker->delivery,
-                   (struct order){ORDER_BEGIN, 0, sizeof WRITER_BUILD,
-                                  .begin = {chunker->share->ranks, numbering->epoch, complete, count}},
-                   WRITER_BUILD);
+    delivery_order(
+        chunker->delivery,
+        (struct order){ORDER_BEGIN, 0, sizeof WRITER_BUILD,
+                       .begin = {chunker->share->ranks, numbering->epoch, complete, count}},
+        WRITER_BUILD);
     for (enum table table = 0; table < TABLE_COUNT; table++)
-        delivery_order(chunker->delivery,
-                       (struct order){ORDER_TABLE, table,
-                                      .shape = {numbering->total[table],
-                                                chunker->cuts[table].chunk_rows}},
-                       NULL);
+        delivery_order(
+            chunker->delivery,
+            (struct order){ORDER_TABLE, table,
+                           .shape = {numbering->total[table], chunker->cuts[table].chunk_rows}},
+            NULL);
     struct bytes texts = {0};
     for (int32_t first = 0; first < count; first += STRINGS_PER_ORDER) {
         texts.count = 0;

@@ -58,7 +58,8 @@ static void add(struct conversion *conversion, struct comms *comms,
         comm.local = group_of(conversion, record->group);
         comm.peers = record->remote_group ? group_of(conversion, record->remote_group) : comm.local;
     }
-    if (comm.local < 0 || comm.peers < 0 || (time > conversion->gap && record->origin > ORIGIN_SELF))
+    if (comm.local < 0 || comm.peers < 0 ||
+        (time > conversion->gap && record->origin > ORIGIN_SELF))
         return;
     set_key_groups(&conversion->share->groups, &comm);
 

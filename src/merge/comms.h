@@ -27,7 +27,8 @@ bool comms_take(struct conversion *conversion, struct comms *comms,
                 const struct lane_position *position, const struct record *record);
 
 /* The position in `all` of the communicator that a call which began at `time` meant, or -1. */
-int32_t comms_find(struct conversion *conversion, struct comms *comms, int64_t handle, int64_t time);
+int32_t comms_find(struct conversion *conversion, struct comms *comms, int64_t handle,
+                   int64_t time);
 
 /* Hands the names to the share, and frees the rest. */
 void comms_end(struct conversion *conversion, struct comms *comms);

@@ -37,7 +37,8 @@ size_t deflate_chunk(const struct compressor *compressor, const void *in, size_t
     if (compressor->state)
         return compressor->libdeflate(compressor->state, in, size, out, size - 1);
     unsigned long room = size - 1;
-    return compressor->zlib && compressor->zlib(out, &room, in, size, DEFLATE_LEVEL) == 0 ? room : 0;
+    return compressor->zlib && compressor->zlib(out, &room, in, size, DEFLATE_LEVEL) == 0 ? room
+                                                                                          : 0;
 }
 
 enum { TILE = 16 };
@@ -65,7 +66,8 @@ static void transpose_tile(const uint8_t *in, size_t in_stride, uint8_t *out, si
             line a = from[i];
             line b = from[i + TILE / 2];
             to[2 * i] = PICK(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
-            to[2 * i + 1] = PICK(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31);
+            to[2 * i + 1] =
+                PICK(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31);
         }
     }
 #pragma GCC unroll 16

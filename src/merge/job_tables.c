@@ -39,7 +39,8 @@ void job_tables_add_stacks(struct share *share, struct dictionary *strings,
         failure_clear();
     }
 
-    /* The compiler may make several calls of one line, and each inlined call repeats its callers. */
+    /* The compiler may make several calls of one line, and each inlined call repeats its callers.
+     */
     struct dictionary nodes = {0};
     for (int32_t id = 0; id < dictionary_count(frames) && !failure(); id++) {
         const struct frame_key *frame = dictionary_key(frames, id);
@@ -49,8 +50,9 @@ void job_tables_add_stacks(struct share *share, struct dictionary *strings,
         for (const struct source_frame *source = inlined; source < inlined + count; source++) {
             int32_t function = *source->function ? add_text(strings, source->function)
                                                  : add_address_as_name(strings, frame);
-            struct stacks_row node = {row,          function,      add_text(strings, source->file),
-                                      source->line, frame->module, source->line ? -1 : frame->offset};
+            struct stacks_row node = {
+                row,          function,      add_text(strings, source->file),
+                source->line, frame->module, source->line ? -1 : frame->offset};
             row = dictionary_add(&nodes, &node, sizeof node);
         }
         (void)ARRAY_PUSH(leaves, row);
@@ -62,24 +64,31 @@ void job_tables_add_stacks(struct share *share, struct dictionary *strings,
     ARRAY_FREE(&symbols.words);
 }
 
+/* After another member's failure a key may name no group; the merge is then given up. */
+static int32_t use_group(const struct share *share, const struct dictionary *groups, int32_t id,
+                         struct groups *used)
+{
+    if (id < 0 || id >= dictionary_count(groups))
+        return -1;
+    return groups_add(used, dictionary_key(groups, id), dictionary_key_size(groups, id),
+                      share->ranks);
+}
+
 void job_tables_add_comms(struct share *share, const struct dictionary *groups,
                           const struct dictionary *comms, const struct dictionary *names)
 {
-    struct groups all = {0};
-    for (int32_t id = 0; id < dictionary_count(groups); id++)
-        groups_add(&all, dictionary_key(groups, id), dictionary_key_size(groups, id), share->ranks);
-    for (size_t i = 0; i < all.members.count; i++)
-        SHARE_ADD(share, mpi_members, all.members.at[i]);
-
-    /* After another member's failure the keys may be out of step; the merge is then given up. */
-    int32_t known = dictionary_count(&all.runs);
+    struct groups used = {0};
     for (int32_t id = 0; id < dictionary_count(comms); id++) {
         const struct comm_key *comm = dictionary_key(comms, id);
-        if (comm->group < known && comm->remote_group < known)
-            SHARE_ADD(share, mpi_comms, (int32_t)group_size(&all, comm->group), 0, comm->parent,
-                      all.first.at[comm->group], (int32_t)group_size(&all, comm->remote_group),
-                      comm->remote_group < 0 ? -1 : all.first.at[comm->remote_group]);
+        int32_t first = use_group(share, groups, comm->group, &used);
+        int32_t second = use_group(share, groups, comm->remote_group, &used);
+        SHARE_ADD(share, mpi_comms, (int32_t)group_size(&used, first), 0, comm->parent,
+                  first < 0 ? -1 : used.first.at[first], (int32_t)group_size(&used, second),
+                  second < 0 ? -1 : used.first.at[second]);
     }
+    for (size_t i = 0; i < used.members.count; i++)
+        SHARE_ADD(share, mpi_members, used.members.at[i]);
+
     /* A name is each rank's own. The lowest rank's comes first, so it is written last. */
     struct rows *rows = share->tables[TABLE_mpi_comms];
     for (int32_t id = dictionary_count(names); id-- > 0;) {
@@ -87,5 +96,5 @@ void job_tables_add_comms(struct share *share, const struct dictionary *groups,
         if (name->comm < rows->count)
             ((struct mpi_comms_row *)rows_edit(rows, name->comm))->name = name->name;
     }
-    groups_free(&all);
+    groups_free(&used);
 }

@@ -16,7 +16,7 @@ static int32_t world_rank(const struct step *step, int32_t comm, int64_t rank)
         return step->conversion->rank;
     return comm < 0 ? -1
                     : group_rank(&step->conversion->share->groups,
-                                   step->mpi->comms.all.at[comm].peers, rank);
+                                 step->mpi->comms.all.at[comm].peers, rank);
 }
 
 static struct operation describe(const struct step *step, enum table table, int64_t handle,
@@ -24,7 +24,8 @@ static struct operation describe(const struct step *step, enum table table, int6
 {
     int32_t comm =
         comms_find(step->conversion, &step->mpi->comms, handle, step->position->after.start);
-    return (struct operation){table, comm, world_rank(step, comm, peer), (int32_t)tag, bytes, 0, -1};
+    return (struct operation){table, comm, world_rank(step, comm, peer), (int32_t)tag, bytes,
+                              0,     -1};
 }
 
 /* `state` is a SEQ_ value. */
@@ -46,7 +47,8 @@ static void add_row(const struct step *step, struct operation *operation, int64_
                   operation->bytes, state);
     else if (operation->table == TABLE_mpi_receives)
         SHARE_ADD(share, mpi_receives, rank, call, done, id, operation->peer, operation->tag,
-                  state == SEQ_PENDING || (!certain && done < 0) ? -1 : operation->bytes, state, -1);
+                  state == SEQ_PENDING || (!certain && done < 0) ? -1 : operation->bytes, state,
+                  -1);
     else
         SHARE_ADD(share, mpi_collectives, rank, call, done, id,
                   comm && state == SEQ_MATCHED ? comm->collectives++ : -1, operation->peer,
@@ -113,11 +115,24 @@ static void finish(const struct step *step, struct operation *operation,
     }
 }
 
-/* The request that a start, complete, cancel or release record names; each begins alike. */
+/* The request that a start, complete, cancel or release record names; each begins alike. What was
+ * active before a gap may have ended in it, and its handle may now be another operation's. */
 static int32_t find(const struct step *step, const struct record *record, bool message)
 {
-    return requests_find(&step->mpi->requests, record->cancel.handle, message, record->cancel.place,
-                         step->position->after.start);
+    struct requests *requests = &step->mpi->requests;
+    int64_t gap = step->conversion->gap;
+    for (;;) {
+        int32_t index = requests_find(requests, record->cancel.handle, message,
+                                      record->cancel.place, step->position->after.start);
+        if (index < 0 || step->position->now <= gap || requests->all.at[index].posted > gap)
+            return index;
+        struct request *stale = &requests->all.at[index];
+        if (stale->use == USE_PERSISTENT) {
+            stale->operations[0].row = stale->operations[1].row = -1;
+            return index;
+        }
+        requests_remove(requests, index);
+    }
 }
 
 static void start(const struct step *step, const struct record *record)
@@ -140,6 +155,7 @@ static void start(const struct step *step, const struct record *record)
         return;
     request.use = use == USE_PERSISTENT ? USE_PERSISTENT : USE_ONCE;
     request.place = record->start.new_place;
+    request.posted = step->position->now;
     requests_add(requests, record->start.new_handle, request);
 }
 

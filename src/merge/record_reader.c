@@ -19,9 +19,10 @@ static inline __attribute__((always_inline)) uint64_t read_number(struct decoder
     return 0;
 }
 
-static inline __attribute__((always_inline)) int64_t
-read_field(struct record_reader *reader, struct decoder *decoder, struct record *record,
-           enum coding coding)
+static inline __attribute__((always_inline)) int64_t read_field(struct record_reader *reader,
+                                                                struct decoder *decoder,
+                                                                struct record *record,
+                                                                enum coding coding)
 {
     if (decoder->fields_left == 0)
         return 0;

@@ -148,7 +148,8 @@ int64_t sequence_assign(const struct sequence_job *job)
             }
         }
         for (int32_t id = 0; id < patterns; id++)
-            dictionary_add(&known, dictionary_key(&pass.uncertain, id), sizeof(struct envelope_key));
+            dictionary_add(&known, dictionary_key(&pass.uncertain, id),
+                           sizeof(struct envelope_key));
         dictionary_free(&pass.uncertain);
         dictionary_free(&pass.keys);
         ARRAY_FREE(&pass.envelopes);

@@ -20,7 +20,7 @@ struct sequence_job {
     struct rows *messages; /* of mpi/sends or mpi/receives, sorted by call from `first` on */
     int64_t first;
     bool receives;
-    struct rows *calls; /* NULL if the rank had one thread */
+    struct rows *calls;    /* NULL if the rank had one thread */
     int32_t max_envelopes; /* to hold in memory; more take further passes */
 };
 

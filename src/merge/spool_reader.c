@@ -123,7 +123,8 @@ void spool_reader_free(struct spool_reader *spool)
 
 struct block_stream block_stream_at(const struct spool_reader *spool, size_t first)
 {
-    struct block_stream stream = {spool, first, first, spool->blocks.at[first].lane, 0, false, NULL};
+    struct block_stream stream = {spool, first, first, spool->blocks.at[first].lane,
+                                  0,     false, NULL};
     while (stream.end < spool->blocks.count && spool->blocks.at[stream.end].lane == stream.lane)
         stream.end++;
     return stream;
@@ -142,7 +143,8 @@ static const uint8_t *load(struct block_stream *stream, const struct block_place
     return sound ? (const uint8_t *)(block + 1) : NULL;
 }
 
-/* A block can be both logged and live, if the process died in between. The first sound one counts. */
+/* A block can be both logged and live, if the process died in between. The first sound one counts.
+ */
 bool block_stream_next(struct block_stream *stream, const uint8_t **records, size_t *size)
 {
     while (stream->next < stream->end) {

@@ -31,7 +31,8 @@ static int64_t swap_stamps(MPI_Comm comm, int peer, const int64_t *ours)
     MPI_Request request;
     if (ours)
         pmpi.Send(ours, sizeof *ours, pmpi.byte, peer, TAG_STAMP, comm);
-    if (pmpi.Irecv(&theirs, sizeof theirs, pmpi.byte, peer, TAG_STAMP, comm, &request) != MPI_SUCCESS)
+    if (pmpi.Irecv(&theirs, sizeof theirs, pmpi.byte, peer, TAG_STAMP, comm, &request) !=
+        MPI_SUCCESS)
         return NO_MORE;
     int64_t since = clock_monotonic_ns();
     for (int done = 0; !done;) {
@@ -96,9 +97,10 @@ static void follow(enum level level, int parent, enum clock_phase phase, double 
         const struct clock_offset *offset = &alignment.offsets[each];
         int64_t theirs = shared ? offset->counter : offset->peer;
         clock->measurements[each].shared = shared;
-        clock->measurements[each].point = (struct clock_point){
-            offset->counter, clock_map_time(&from.map, theirs),
-            clock_map_error(&from.map, theirs) + (shared ? shared_within : to_ns(offset->error, rate))};
+        clock->measurements[each].point =
+            (struct clock_point){offset->counter, clock_map_time(&from.map, theirs),
+                                 clock_map_error(&from.map, theirs) +
+                                     (shared ? shared_within : to_ns(offset->error, rate))};
     }
     if (shared) {
         clock->map = from.map;

@@ -3,7 +3,7 @@
 /* This rank's part in an operation. */
 struct role {
     int rank, size;
-    int peers;      /* the ranks that it exchanges with: the remote group's, if there is one */
+    int peers;       /* the ranks that it exchanges with: the remote group's, if there is one */
     bool root, leaf; /* the root of an intracommunicator is both */
     int64_t root_code;
 };
@@ -104,7 +104,8 @@ void record_gather(MPI_Comm comm, int root, const void *buffer, const struct blo
                    const struct blocks *in)
 {
     struct role role = role_in(comm, &root);
-    record(comm, role.root_code, role.leaf ? own_bytes(&role, role.root ? buffer : NULL, out, in) : 0,
+    record(comm, role.root_code,
+           role.leaf ? own_bytes(&role, role.root ? buffer : NULL, out, in) : 0,
            role.root ? total_bytes(in, role.peers) : 0);
 }
 

@@ -7,7 +7,8 @@
 static __attribute__((noinline)) bool watch_many(struct watch *watch, int count, int own)
 {
     int saved_errno = errno;
-    watch->allocated = malloc((size_t)own * sizeof(MPI_Status) + (size_t)count * sizeof(MPI_Request));
+    watch->allocated =
+        malloc((size_t)own * sizeof(MPI_Status) + (size_t)count * sizeof(MPI_Request));
     errno = saved_errno;
     if (!watch->allocated) {
         lane_stop(&this_lane, LOSS_SPOOL_FAILED);
@@ -61,9 +62,10 @@ static inline void complete(const struct watch *watch, int index, const MPI_Stat
     enum outcome outcome = class != MPI_SUCCESS && class != MPI_ERR_TRUNCATE ? OUTCOME_FAILED
                            : status_cancelled(status)                        ? OUTCOME_CANCELLED
                                                                              : OUTCOME_DONE;
-    put_complete(&this_lane, (struct complete_record){
-                                 HANDLE(watch->before[index]), PLACE(&watch->requests[index]),
-                                 outcome, status->MPI_SOURCE, status->MPI_TAG, status_bytes(status)});
+    put_complete(&this_lane, (struct complete_record){HANDLE(watch->before[index]),
+                                                      PLACE(&watch->requests[index]), outcome,
+                                                      status->MPI_SOURCE, status->MPI_TAG,
+                                                      status_bytes(status)});
 }
 
 static void leave(const struct call *call, int result, bool fruitless)
@@ -110,7 +112,8 @@ void leave_all(struct watch *watch, const struct call *call, int result, const i
         first++;
     leave(call, result, flag && first == watch->count);
     for (int i = first; i < watch->count; i++)
-        complete(watch, i, &watch->statuses[i], errors ? watch->statuses[i].MPI_ERROR : MPI_SUCCESS);
+        complete(watch, i, &watch->statuses[i],
+                 errors ? watch->statuses[i].MPI_ERROR : MPI_SUCCESS);
     watch_end(watch);
 }
 
@@ -134,7 +137,8 @@ void leave_start(struct watch *watch, const struct call *call, int result)
         if (!put_start(&this_lane,
                        (struct start_record){HANDLE(watch->before[i]), PLACE(request),
                                              USE_PERSISTENT, HANDLE(*request), PLACE(request)}))
-            loss_add(TABLE_mpi_sends, LOSS_STARTS_LOST, 1, this_lane.last[CODING_TIME], clock_now());
+            loss_add(TABLE_mpi_sends, LOSS_STARTS_LOST, 1, this_lane.last[CODING_TIME],
+                     clock_now());
     }
     watch_end(watch);
 }

@@ -1,6 +1,6 @@
-/* Records the life of requests: made, started, completed, cancelled, freed. Only handles are written
- * down, so no table is shared between threads; merge/requests.h works out what they stood for.
- * Any thread. */
+/* Records the life of requests: made, started, completed, cancelled, freed. Only handles are
+ * written down, so no table is shared between threads; merge/requests.h works out what they stood
+ * for. Any thread. */
 #ifndef RANKTRACE_PMPI_COMPLETIONS_H
 #define RANKTRACE_PMPI_COMPLETIONS_H
 

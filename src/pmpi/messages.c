@@ -85,9 +85,9 @@ void record_match(MPI_Comm comm, int source, const MPI_Message *message, const M
 
 void record_matched_receive(int64_t handle, const MPI_Message *place, const MPI_Request *request)
 {
-    put_start(&this_lane,
-              (struct start_record){handle, PLACE(place), request ? USE_MESSAGE_NONBLOCK : USE_MESSAGE,
-                                    HANDLE_AT(request), PLACE(request)});
+    put_start(&this_lane, (struct start_record){handle, PLACE(place),
+                                                request ? USE_MESSAGE_NONBLOCK : USE_MESSAGE,
+                                                HANDLE_AT(request), PLACE(request)});
 }
 
 void record_partitioned(void)

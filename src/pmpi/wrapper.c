@@ -8,7 +8,8 @@
 
 atomic_bool wrappers_recording;
 
-/* The language bindings (libmpi_cxx, libmpi_mpifh, libmpichfort) only pass on the program's calls. */
+/* The language bindings (libmpi_cxx, libmpi_mpifh, libmpichfort) only pass on the program's calls.
+ */
 bool is_mpi_library_code(const void *address)
 {
     static const char *const prefixes[] = {"libmpi.so", "libmpich.so", "libmpi_cray", "libmpi_gnu",

@@ -9,7 +9,10 @@
 #include <stdatomic.h>
 
 #define EXPORTED __attribute__((visibility("default")))
-#define MPI_CALLEE(name) {TABLE_mpi_calls, name, "MPI_SUCCESS"}
+#define MPI_CALLEE(name)                                                                           \
+    {                                                                                              \
+        TABLE_mpi_calls, name, "MPI_SUCCESS"                                                       \
+    }
 
 /* The lifecycle switches this. */
 extern atomic_bool wrappers_recording;

@@ -184,7 +184,8 @@ static void compute()
     OK(cudaDeviceSynchronize());
 }
 
-/* Each kernel is certainly running during its MPI_Barrier, which pins its stamps from both sides. */
+/* Each kernel is certainly running during its MPI_Barrier, which pins its stamps from both sides.
+ */
 static void handshakes(int count)
 {
     volatile int *flags = mapped_flags();
@@ -217,7 +218,8 @@ static void subscribe_to_cupti(const char *path)
     void *subscriber;
     void *library = dlopen(path, RTLD_NOW);
     expect(library != nullptr, "loading CUPTI");
-    OK(((Subscribe)dlsym(library, "cuptiSubscribe"))(&subscriber, [] {}, nullptr));
+    OK(((Subscribe)dlsym(library, "cuptiSubscribe"))(
+        &subscriber, [] {}, nullptr));
 }
 
 static void finalize()

@@ -7,6 +7,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+
 from traced_jobs import execute, has_gpu, mpirun, program, traced
 
 pytestmark = pytest.mark.skipif(not has_gpu(), reason="needs a GPU")

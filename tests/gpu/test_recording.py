@@ -2,8 +2,9 @@
 
 import subprocess
 
-import known_gpu_work
 import pytest
+
+import known_gpu_work
 from traced_jobs import cached, has_gpu, program, traced
 
 pytestmark = pytest.mark.skipif(not has_gpu(), reason="needs a GPU")

@@ -1,6 +1,5 @@
 # The programs that tests/runs traces. Without inlining, a call site is in the function that a test
 # names.
-enable_language(CXX)
 add_compile_options(-g -fno-inline -fno-optimize-sibling-calls)
 
 foreach(name clock_truth collectives lifetimes messages own_hdf5 shuffled threads)

@@ -2,9 +2,9 @@
  * is garbage here. */
 #include "scenario.h"
 
-#define NO_COUNTS ((const int *)8)
 #define NO_TYPE MPI_DATATYPE_NULL
 
+static const int *volatile no_counts = (const int *)8;
 static int out[256];
 static int in[256];
 static const int counts[] = {1, 2, 3, 4};
@@ -21,9 +21,9 @@ static void common(void)
     MPI_Allreduce(MPI_IN_PLACE, in, 2, MPI_INT, MPI_SUM, WORLD);
     MPI_Gather(out, 2, MPI_INT, in, root ? 2 : -7, root ? MPI_INT : NO_TYPE, 1, WORLD);
     MPI_Gatherv(root ? MPI_IN_PLACE : out, root ? -7 : rank + 1, root ? NO_TYPE : MPI_INT, in,
-                root ? counts : NO_COUNTS, places, root ? MPI_INT : NO_TYPE, 1, WORLD);
+                root ? counts : no_counts, places, root ? MPI_INT : NO_TYPE, 1, WORLD);
     MPI_Scatter(out, 3, root ? MPI_INT : NO_TYPE, in, 3, MPI_INT, 1, WORLD);
-    MPI_Scatterv(out, root ? counts : NO_COUNTS, places, root ? MPI_INT : NO_TYPE, in, rank + 1,
+    MPI_Scatterv(out, root ? counts : no_counts, places, root ? MPI_INT : NO_TYPE, in, rank + 1,
                  MPI_INT, 1, WORLD);
     MPI_Allgather(MPI_IN_PLACE, -7, NO_TYPE, in, 2, MPI_INT, WORLD);
     MPI_Allgatherv(out, rank + 1, MPI_INT, in, counts, places, MPI_INT, WORLD);

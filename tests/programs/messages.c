@@ -235,8 +235,8 @@ static void many_runs(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(ring),       SCENARIO(modes),     SCENARIO(families), SCENARIO(reversed),
-        SCENARIO(no_messages), SCENARIO(persistent), SCENARIO(probes),  SCENARIO(freed),
-        SCENARIO(errors),     SCENARIO(polls),     SCENARIO(many_runs), {0}};
+        SCENARIO(ring),        SCENARIO(modes),      SCENARIO(families),  SCENARIO(reversed),
+        SCENARIO(no_messages), SCENARIO(persistent), SCENARIO(probes),    SCENARIO(freed),
+        SCENARIO(errors),      SCENARIO(polls),      SCENARIO(many_runs), {0}};
     return run_scenario(argc, argv, MPI_THREAD_SINGLE, scenarios);
 }

@@ -10,7 +10,10 @@
 
 #define WORLD MPI_COMM_WORLD
 #define EXPECT(holds) ((holds) ? (void)0 : (fprintf(stderr, "failed: %s\n", #holds), _exit(3)))
-#define SCENARIO(name) {#name, name}
+#define SCENARIO(name)                                                                             \
+    {                                                                                              \
+#name, name                                                                                \
+    }
 
 static int rank;
 static int ranks;
@@ -22,7 +25,8 @@ struct scenario {
 };
 
 /* The list ends with a null name. */
-static inline int run_scenario(int argc, char **argv, int threading, const struct scenario *scenario)
+static inline int run_scenario(int argc, char **argv, int threading,
+                               const struct scenario *scenario)
 {
     int provided = MPI_THREAD_SINGLE;
     if (threading == MPI_THREAD_SINGLE)

@@ -1,5 +1,5 @@
-/* Preloaded, it gives a process clocks of its own: SKEW=SECONDS,PPM puts them so many seconds ahead,
- * and makes them run so many parts in a million fast. */
+/* Preloaded, it gives a process clocks of its own: SKEW=SECONDS,PPM puts them so many seconds
+ * ahead, and makes them run so many parts in a million fast. */
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdlib.h>

@@ -54,8 +54,8 @@ static void passing(void)
 
 static void *send_and_wait(void *index)
 {
-    MPI_Sendrecv(out, (int)(long)index + 1, MPI_BYTE, 1, 0, NULL, 0, MPI_BYTE, 1, 1 + (int)(long)index,
-                 WORLD, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(out, (int)(long)index + 1, MPI_BYTE, 1, 0, NULL, 0, MPI_BYTE, 1,
+                 1 + (int)(long)index, WORLD, MPI_STATUS_IGNORE);
     return NULL;
 }
 

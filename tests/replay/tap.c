@@ -27,7 +27,8 @@ static void put(enum tape_kind kind, const void *data, size_t size)
     fwrite(padding, 1, tape_padded(size) - size, tap.file);
 }
 
-static void on_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+static void on_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                        const void *data)
 {
     struct tape_callback entry = {.time = tap.stamp(), .domain = domain, .id = id};
     const CUpti_CallbackData *call = data;
@@ -75,7 +76,8 @@ static void on_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_
     for (int more = cuptiActivityGetNextRecord(buffer, used, &next) == CUPTI_SUCCESS; more;) {
         const CUpti_Activity *record = next;
         more = cuptiActivityGetNextRecord(buffer, used, &next) == CUPTI_SUCCESS;
-        put(TAPE_ACTIVITY, record, (size_t)((more ? (uint8_t *)next : buffer + used) - (uint8_t *)record));
+        put(TAPE_ACTIVITY, record,
+            (size_t)((more ? (uint8_t *)next : buffer + used) - (uint8_t *)record));
         if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
             const char *name = ((const CUpti_ActivityKernel9 *)record)->name;
             put(TAPE_NAME, name, strlen(name) + 1);
@@ -124,13 +126,10 @@ static CUptiResult put_samples(CUptiResult result, const CUpti_PCSamplingData *d
     return result;
 }
 
-CUptiResult cuptiPCSamplingSetConfigurationAttribute(CUpti_PCSamplingConfigurationInfoParams *pParams)
+CUptiResult
+cuptiPCSamplingSetConfigurationAttribute(CUpti_PCSamplingConfigurationInfoParams *pParams)
 {
-    for (size_t i = 0; i < pParams->numAttributes; i++) {
-        const CUpti_PCSamplingConfigurationInfo *info = &pParams->pPCSamplingConfigurationInfo[i];
-        if (info->attributeType == CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_DATA_BUFFER)
-            tap.final_samples = info->attributeData.samplingDataBufferData.samplingDataBuffer;
-    }
+    tap.final_samples = tape_final_buffer(pParams);
     return REAL(cuptiPCSamplingSetConfigurationAttribute)(pParams);
 }
 

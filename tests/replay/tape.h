@@ -1,5 +1,5 @@
 /* A tape is what a real CUPTI gave ranktrace during one run: entries, each followed by `size` bytes
- * that are padded to a multiple of 8. tap.c writes one, and mock_cupti.c plays it back. */
+ * that are padded to a multiple of 8. tap.c writes one, and mock.h plays it back. */
 #ifndef RANKTRACE_TESTS_TAPE_H
 #define RANKTRACE_TESTS_TAPE_H
 
@@ -7,13 +7,13 @@
 #include <cupti_pcsampling.h>
 
 enum tape_kind {
-    TAPE_CALLBACK,  /* struct tape_callback */
-    TAPE_ACTIVITY,  /* one record as CUPTI wrote it; a kernel's is followed by a TAPE_NAME */
-    TAPE_NAME,      /* a text */
-    TAPE_DELIVERY,  /* the end of a buffer */
-    TAPE_REASON,    /* struct tape_reason */
-    TAPE_SAMPLES,   /* CUpti_PCSamplingData; its PCs follow, each with a TAPE_NAME */
-    TAPE_PC,        /* the offset in 8 bytes, then its CUpti_PCSamplingStallReason */
+    TAPE_CALLBACK, /* struct tape_callback */
+    TAPE_ACTIVITY, /* one record as CUPTI wrote it; a kernel's is followed by a TAPE_NAME */
+    TAPE_NAME,     /* a text */
+    TAPE_DELIVERY, /* the end of a buffer */
+    TAPE_REASON,   /* struct tape_reason */
+    TAPE_SAMPLES,  /* CUpti_PCSamplingData; its PCs follow, each with a TAPE_NAME */
+    TAPE_PC,       /* the offset in 8 bytes, then its CUpti_PCSamplingStallReason */
 };
 
 struct tape_entry {
@@ -38,6 +38,18 @@ struct tape_reason {
 static inline size_t tape_padded(size_t size)
 {
     return (size + 7) / 8 * 8;
+}
+
+/* The buffer that CUPTI is to leave the last PC samples in, or NULL. */
+static inline CUpti_PCSamplingData *
+tape_final_buffer(const CUpti_PCSamplingConfigurationInfoParams *settings)
+{
+    for (size_t i = 0; i < settings->numAttributes; i++) {
+        const CUpti_PCSamplingConfigurationInfo *info = &settings->pPCSamplingConfigurationInfo[i];
+        if (info->attributeType == CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_DATA_BUFFER)
+            return info->attributeData.samplingDataBufferData.samplingDataBuffer;
+    }
+    return NULL;
 }
 
 #endif

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from traced_jobs import is_open_mpi, program, traced
 
 HOUR = 3600
@@ -69,7 +70,9 @@ def middles(run, rank):
     origin = np.loadtxt(run.folder / "truth-0.txt", dtype=np.int64)[0, 0]
     calls = run.trace["mpi/calls"].query(f"rank == {rank} and name == 'MPI_Barrier'")
     best = np.diff(truth).reshape(-1, BURST).argmin(axis=1) + np.arange(0, len(truth), BURST)
-    return (truth[best] - origin).mean(axis=1), calls[["start", "end"]].to_numpy()[best].mean(axis=1)
+    return (truth[best] - origin).mean(axis=1), calls[["start", "end"]].to_numpy()[best].mean(
+        axis=1
+    )
 
 
 def assert_on_one_clock(run):

@@ -1,6 +1,7 @@
 """Collectives with their true bytes, and communicators with one id for the job."""
 
 import pytest
+
 from traced_jobs import program, traced
 
 
@@ -61,7 +62,8 @@ def test_each_communicator_is_one_row_with_its_members_and_parent(trace):
     found = {
         comm.name: (
             comms.name[comm.parent] if comm.parent >= 0 else None,
-            members[comm.members :][: comm.size] + members[comm.remote_members :][: comm.remote_size],
+            members[comm.members :][: comm.size]
+            + members[comm.remote_members :][: comm.remote_size],
         )
         for comm in comms.itertuples()
     }
@@ -87,8 +89,16 @@ def test_roots_and_peers_are_world_ranks(trace):
     for name, roots in {"odd": [3, 3], "even copy": [2, 2], "between": [0, 0, -1, 0]}.items():
         assert list(parts.root[parts.comm == comm_named(trace, name)]) == roots
     between = parts[parts.comm == comm_named(trace, "between")]
-    assert (list(between.bytes_sent), list(between.bytes_received)) == ([28, 0, 0, 0], [0, 28, 0, 28])
-    assert list(zip(trace.messages.sender, trace.messages.receiver)) == [(0, 1), (1, 0), (2, 3), (3, 2)]
+    assert (list(between.bytes_sent), list(between.bytes_received)) == (
+        [28, 0, 0, 0],
+        [0, 28, 0, 28],
+    )
+    assert list(zip(trace.messages.sender, trace.messages.receiver)) == [
+        (0, 1),
+        (1, 0),
+        (2, 3),
+        (3, 2),
+    ]
 
 
 def test_nothing_moves_past_the_edge_of_a_grid(trace):

@@ -5,6 +5,7 @@ import shutil
 
 import h5py
 import pytest
+
 from traced_jobs import BUILD, RANKTRACE, ROOT, Trace, execute, mpirun, program, traced
 
 

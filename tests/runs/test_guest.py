@@ -4,6 +4,7 @@ import subprocess
 
 import h5py
 import pytest
+
 from traced_jobs import LIBRARY, RANKTRACE, Trace, execute, mpirun, program, said, traced
 
 
@@ -20,16 +21,20 @@ def test_the_library_exports_only_mpi_and_needs_only_the_c_library():
     assert {"MPI_Init", "MPI_Send", "MPI_Finalize"} <= set(exported)
     assert all(name.startswith("MPI_") for name in exported)
     needed = [line.split()[1] for line in tool("objdump", "-p").splitlines() if "NEEDED" in line]
-    assert {name.split(".")[0] for name in needed} - {"libdl", "libpthread"} <= {"libc", "ld-linux-x86-64", "ld-linux-aarch64"}
+    assert {name.split(".")[0] for name in needed} - {"libdl", "libpthread"} <= {
+        "libc",
+        "ld-linux-x86-64",
+        "ld-linux-aarch64",
+    }
 
 
 def test_a_preloaded_shell_leaves_no_file_and_prints_nothing(tmp_path):
-    script = "echo one | cat; ls /proc/$$/task | wc -l; grep -c libranktrace /proc/$$/maps >&-; exit 7"
-    command = ["sh", "-c", script.replace(" >&-", " >/dev/null || echo not loaded")]
+    script = "grep -q libranktrace /proc/$$/maps && echo loaded; ls /proc/$$/task | wc -l; exit 7"
+    command = ["sh", "-c", script]
     result = execute(
         [RANKTRACE, "run", "--", *command], tmp_path, TMPDIR=tmp_path, RANKTRACE_CLOCK="nonsense"
     )
-    assert (result.returncode, result.stdout, result.stderr) == (7, "one\n1\n", "")
+    assert (result.returncode, result.stdout, result.stderr) == (7, "loaded\n1\n", "")
     assert list(tmp_path.iterdir()) == []
 
 
@@ -41,7 +46,9 @@ def test_the_preload_alone_gives_a_new_file_each_run_and_one_line_about_it(tmp_p
         result = execute(command, tmp_path, TMPDIR=tmp_path / "tmp", RANKTRACE_GPU="off")
     traces = sorted(tmp_path.glob("messages-*.h5"), key=lambda path: path.stat().st_mtime_ns)
     size = traces[1].stat().st_size / 1024
-    assert said(result) == [f"ranktrace: wrote {traces[1]}: {size:.1f} KiB, 2 ranks, 64 events, 0 lost"]
+    assert said(result) == [
+        f"ranktrace: wrote {traces[1]}: {size:.1f} KiB, 2 ranks, 64 events, 0 lost"
+    ]
     assert len(Trace(traces[0]).check().messages) == 20
     assert len(list(tmp_path.iterdir())) == 3
     assert not list((tmp_path / "tmp").glob("ranktrace*"))
@@ -74,7 +81,9 @@ def test_finalizing_from_an_exit_handler_records_the_programs_last_callbacks(tmp
 
 
 def test_a_program_with_its_own_hdf5_keeps_its_files(tmp_path):
-    assert len(traced(tmp_path, 2, program("tests/programs/own_hdf5")).trace["mpi/collectives"]) == 2
+    assert (
+        len(traced(tmp_path, 2, program("tests/programs/own_hdf5")).trace["mpi/collectives"]) == 2
+    )
     for rank in range(2):
         with h5py.File(tmp_path / f"own-{rank}.h5") as file:
             assert file["sum"][()] == 41

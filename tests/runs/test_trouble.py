@@ -7,6 +7,7 @@ import shutil
 
 import h5py
 import pytest
+
 from traced_jobs import RANKTRACE, Trace, execute, mpirun, program, said, traced
 
 ROUNDS = 40_000
@@ -92,7 +93,15 @@ def test_the_printed_command_finishes_a_merge_that_was_left_for_later(tmp_path):
 
 def test_ranks_with_different_options_follow_rank_0(tmp_path):
     def part(*flags):
-        return [RANKTRACE, "run", "--gpu=off", *flags, program("tests/programs/messages"), "ring", 2]
+        return [
+            RANKTRACE,
+            "run",
+            "--gpu=off",
+            *flags,
+            program("tests/programs/messages"),
+            "ring",
+            2,
+        ]
 
     other = part("--merge=later", "--output=other.h5", "--clock=monotonic")
     result = execute(mpirun(1, *part("--output=%p-%r.h5"), ":", "-np", 1, *other), tmp_path)
@@ -143,7 +152,9 @@ def spools(tmp_path_factory):
 def test_a_missing_spool_is_named(tmp_path, spools):
     result = execute([RANKTRACE, "recover", spools[0], "-o", "t.h5"], tmp_path)
     assert "1 of 2 ranks: 1." in said(result)[0]
-    assert Trace(tmp_path / "t.h5").check()["losses"][["rank", "count"]].to_numpy().tolist() == [[1, -1]]
+    assert Trace(tmp_path / "t.h5").check()["losses"][["rank", "count"]].to_numpy().tolist() == [
+        [1, -1]
+    ]
 
 
 @pytest.mark.parametrize("seed", range(4))

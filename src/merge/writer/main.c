@@ -1,5 +1,6 @@
 /* The helper program that writes a trace: `writer TRACE`, with orders on stdin (writer_protocol.h).
- * It writes beside the trace and renames, so a trace that exists is replaced only by a whole one. */
+ * It writes beside the trace and renames, so a trace that exists is replaced only by a whole one.
+ */
 #include "core/array.h"
 #include "core/failure.h"
 #include "core/files.h"

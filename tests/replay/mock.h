@@ -1,0 +1,27 @@
+/* A stand-in for libcuda and libcupti that plays back the tape that TAPE names. FAULT names one
+ * thing for it to do wrong, or to do as CUPTI does under pressure; test_replay.py lists them. */
+#ifndef RANKTRACE_TESTS_MOCK_H
+#define RANKTRACE_TESTS_MOCK_H
+
+#include "tape.h"
+
+#include <stdbool.h>
+
+bool mock_fault(const char *name);
+
+/* The entry after `entry`, or the first if that is NULL. NULL at the end. */
+const struct tape_entry *tape_next(const struct tape_entry *entry);
+
+/* What is added to the tape's times and correlation ids. */
+uint64_t mock_time_shift(void);
+uint32_t mock_correlation_shift(void);
+
+/* Makes the tape's callbacks. `set_clock` gets the time of each, which the process's monotonic
+ * clock must show while it lasts, and 0 at the end. `now` is that clock's present. Gives the last
+ * time. */
+uint64_t mock_play(uint64_t now, void (*set_clock)(uint64_t time));
+
+/* From here on a flush delivers the tape's activities. */
+void mock_finish_work(void);
+
+#endif

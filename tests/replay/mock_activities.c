@@ -1,0 +1,157 @@
+/* CUPTI's activity interface: the tape's records, copied into ranktrace's own buffers. */
+#include "mock.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+
+enum { MAX_KINDS = 128, MAX_BUFFERS = 64, FLOOD_COPIES = 100 };
+
+struct buffer {
+    uint8_t *data;
+    size_t size, used;
+};
+
+static struct {
+    pthread_mutex_t lock;
+    CUpti_BuffersCallbackRequestFunc request;
+    CUpti_BuffersCallbackCompleteFunc complete;
+    bool has_clock, enabled[MAX_KINDS];
+    atomic_bool finished;
+    size_t sizes[MAX_KINDS], dropped, held;
+    struct buffer buffers[MAX_BUFFERS];
+} mock = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+void mock_finish_work(void)
+{
+    mock.finished = true;
+}
+
+static void *append(const CUpti_Activity *record, size_t size)
+{
+    struct buffer *buffer = mock.held ? &mock.buffers[mock.held - 1] : NULL;
+    if (!buffer || buffer->used + size > buffer->size) {
+        size_t max_records;
+        buffer = &mock.buffers[mock.held];
+        *buffer = (struct buffer){0};
+        mock.request(&buffer->data, &buffer->size, &max_records);
+        if (buffer->size < size) {
+            mock.complete(NULL, 0, buffer->data, buffer->size, 0);
+            mock.dropped++;
+            return NULL;
+        }
+        mock.held++;
+    }
+    mock.sizes[record->kind] = size;
+    buffer->used += size;
+    return memcpy(buffer->data + buffer->used - size, record, size);
+}
+
+#define SHIFT(record)                                                                              \
+    ((record)->start += mock_time_shift(), (record)->end += mock_time_shift(),                     \
+     (record)->correlationId += mock_correlation_shift())
+
+static void add_kernel(const struct tape_entry *entry)
+{
+    const char *name = (const char *)(tape_next(entry) + 1);
+    bool spilling = strstr(name, "spilling");
+    CUpti_ActivityKernel9 *kernel = spilling && mock_fault("withheld")
+                                        ? NULL
+                                        : append((const CUpti_Activity *)(entry + 1), entry->size);
+    if (!kernel)
+        return;
+    SHIFT(kernel);
+    kernel->name = name;
+    if (spilling && (mock_fault("untimed") || mock_fault("in_flight")))
+        kernel->start = kernel->end = 0;
+    if (spilling && mock_fault("inverted"))
+        kernel->end = kernel->start - 1;
+    if (strstr(name, "arithmetic") && mock_fault("early"))
+        kernel->start -= 2000000;
+}
+
+static void add(const struct tape_entry *entry)
+{
+    const CUpti_Activity *record = (const CUpti_Activity *)(entry + 1);
+    if (!mock.enabled[record->kind])
+        return;
+    if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+        for (int i = 0; i < (mock_fault("flood") ? FLOOD_COPIES : 1); i++)
+            add_kernel(entry);
+        return;
+    }
+    CUpti_Activity *copy = append(record, entry->size);
+    if (copy && record->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+        SHIFT((CUpti_ActivityMemcpy5 *)copy);
+    if (copy && record->kind == CUPTI_ACTIVITY_KIND_MEMSET) {
+        SHIFT((CUpti_ActivityMemset4 *)copy);
+        if (mock_fault("unknown")) {
+            copy->kind = CUPTI_ACTIVITY_KIND_OVERHEAD;
+            mock.sizes[copy->kind] = entry->size;
+        }
+    }
+}
+
+CUptiResult cuptiActivityFlushAll(uint32_t flag)
+{
+    pthread_mutex_lock(&mock.lock);
+    if (atomic_exchange(&mock.finished, false))
+        for (const struct tape_entry *entry = NULL; (entry = tape_next(entry));)
+            if (entry->kind == TAPE_ACTIVITY)
+                add(entry);
+    /* The latest buffer first, since CUPTI promises no order. */
+    while (mock.held && (flag == CUPTI_ACTIVITY_FLAG_FLUSH_FORCED || !mock_fault("in_flight"))) {
+        const struct buffer *buffer = &mock.buffers[--mock.held];
+        mock.complete(NULL, 0, buffer->data, buffer->size, buffer->used);
+    }
+    pthread_mutex_unlock(&mock.lock);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t validBufferSizeBytes,
+                                       CUpti_Activity **record)
+{
+    uint8_t *next = *record ? (uint8_t *)*record + mock.sizes[(*record)->kind] : buffer;
+    *record = (CUpti_Activity *)next;
+    return next < buffer + validBufferSizeBytes ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
+}
+
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t streamId, size_t *dropped)
+{
+    (void)context, (void)streamId;
+    *dropped = mock.dropped;
+    mock.dropped = 0;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc funcBufferRequested,
+                                           CUpti_BuffersCallbackCompleteFunc funcBufferCompleted)
+{
+    mock.request = funcBufferRequested;
+    mock.complete = funcBufferCompleted;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc funcTimestamp)
+{
+    mock.has_clock = funcTimestamp != NULL;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
+{
+    mock.enabled[kind] = mock.has_clock && mock.request && !mock_fault("refused");
+    return mock.enabled[kind] ? CUPTI_SUCCESS : CUPTI_ERROR_NOT_COMPATIBLE;
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
+{
+    mock.enabled[kind] = false;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t *valueSize, void *value)
+{
+    (void)attr;
+    return value && *valueSize ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}

@@ -1,0 +1,150 @@
+/* The tape, and CUPTI's callback interface. */
+#include "mock.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_TAPE = 1 << 22, DOMAINS = 8, MAX_IDS = 2048 };
+
+static struct {
+    uint64_t words[MAX_TAPE / 8];
+    size_t size;
+    uint64_t time_shift;
+    CUpti_CallbackFunc callback;
+    bool enabled[DOMAINS][MAX_IDS];
+} mock;
+
+bool mock_fault(const char *name)
+{
+    const char *fault = getenv("FAULT");
+    return fault && strcmp(fault, name) == 0;
+}
+
+__attribute__((constructor)) static void load_tape(void)
+{
+    const char *path = getenv("TAPE");
+    FILE *file = path ? fopen(path, "rb") : NULL;
+    if (!file)
+        abort();
+    mock.size = fread(mock.words, 1, sizeof mock.words, file);
+    fclose(file);
+}
+
+const struct tape_entry *tape_next(const struct tape_entry *entry)
+{
+    const char *begin = (const char *)mock.words;
+    const char *next = entry ? (const char *)(entry + 1) + tape_padded(entry->size) : begin;
+    return next < begin + mock.size ? (const struct tape_entry *)next : NULL;
+}
+
+static const struct tape_callback *next_callback(const struct tape_callback *after)
+{
+    const struct tape_entry *entry = after ? (const struct tape_entry *)after - 1 : NULL;
+    do
+        entry = tape_next(entry);
+    while (entry && entry->kind != TAPE_CALLBACK);
+    return entry ? (const struct tape_callback *)(entry + 1) : NULL;
+}
+
+uint64_t mock_time_shift(void)
+{
+    return mock.time_shift;
+}
+
+/* To wrap, the id of the first graph launch becomes 0. */
+uint32_t mock_correlation_shift(void)
+{
+    for (const struct tape_callback *at = NULL; mock_fault("wrap") && (at = next_callback(at));)
+        if (strstr(at->name, "GraphLaunch"))
+            return -at->correlation;
+    return 0;
+}
+
+static void make_callback(const struct tape_callback *entry)
+{
+    static char context;
+    struct tape_callback copy = *entry;
+    cudaIpcGetMemHandle_v4010_params parameters = {&copy.handle, (void *)copy.address};
+    CUpti_ResourceData resource = {.context = (CUcontext)&context};
+    CUpti_CallbackData call = {
+        .callbackSite = copy.site,
+        .functionName = entry->name,
+        .functionParams = &parameters,
+        .functionReturnValue = &copy.result,
+        .context = copy.has_context ? (CUcontext)&context : NULL,
+        .contextUid = copy.context,
+        .correlationId = copy.correlation + mock_correlation_shift(),
+    };
+    if (mock.callback && mock.enabled[copy.domain][copy.id])
+        mock.callback(NULL, copy.domain, copy.id,
+                      copy.domain == CUPTI_CB_DOMAIN_RESOURCE ? (void *)&resource : (void *)&call);
+}
+
+uint64_t mock_play(uint64_t now, void (*set_clock)(uint64_t time))
+{
+    mock.time_shift = now - next_callback(NULL)->time;
+    for (const struct tape_callback *at = NULL; (at = next_callback(at));) {
+        set_clock(now = at->time + mock.time_shift);
+        make_callback(at);
+    }
+    set_clock(0);
+    if (mock_fault("fatal"))
+        mock.callback(NULL, 6, 1, &(CUptiResult){CUPTI_ERROR_HARDWARE});
+    return now;
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback,
+                           void *userdata)
+{
+    (void)subscriber, (void)userdata;
+    if (mock_fault("subscribed"))
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    mock.callback = callback;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
+{
+    (void)subscriber;
+    mock.callback = NULL;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscriber,
+                                CUpti_CallbackDomain domain, CUpti_CallbackId cbid)
+{
+    (void)subscriber;
+    mock.enabled[domain][cbid] = enable;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, const char **name)
+{
+    for (const struct tape_callback *at = NULL; (at = next_callback(at));) {
+        if (at->domain == domain && at->id == cbid) {
+            *name = at->name;
+            return CUPTI_SUCCESS;
+        }
+    }
+    return CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+CUptiResult cuptiGetResultString(CUptiResult result, const char **str)
+{
+    *str = result == CUPTI_ERROR_HARDWARE ? "CUPTI_ERROR_HARDWARE" : "another error";
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetVersion(uint32_t *version)
+{
+    *version = 130001;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *deviceId)
+{
+    (void)context;
+    *deviceId = 0;
+    return CUPTI_SUCCESS;
+}

@@ -1,0 +1,106 @@
+"""Replayed data: a real CUPTI's callbacks and buffers (README.md), through the real library."""
+
+import gzip
+from pathlib import Path
+
+import pytest
+
+import known_gpu_work
+from traced_jobs import program, traced
+
+KERNELS = len(known_gpu_work.KERNELS)
+SAMPLING = ["--pc-sampling", "continuous"]
+
+
+def replay(folder, fault="", ranks=1, flags=(), **env):
+    player = program("tests/replay/player")
+    tape = folder / "known.tape"
+    tape.write_bytes(gzip.decompress(Path(__file__).with_name("known.tape.gz").read_bytes()))
+    flags = ["--clock", "monotonic", *flags]
+    return traced(folder, ranks, player, flags=flags, gpu=True, TAPE=tape, FAULT=fault, **env)
+
+
+@pytest.mark.parametrize("fault", ["", "wrap"], ids=["as recorded", "correlation ids wrap"])
+def test_the_trace_holds_what_the_program_did(tmp_path, fault):
+    trace = replay(tmp_path, fault, flags=SAMPLING).trace
+    known_gpu_work.assert_calls(trace)
+    known_gpu_work.assert_work(trace)
+    known_gpu_work.assert_waits(trace)
+    known_gpu_work.assert_samples(trace)
+    assert trace["losses"].empty
+    assert trace["notes"].empty
+
+
+def test_ranks_on_one_gpu_share_its_row_and_one_of_them_samples(tmp_path):
+    trace = replay(tmp_path, ranks=3, flags=SAMPLING).trace
+    (gpu,) = trace["gpu/devices"].itertuples()
+    assert (gpu.name, gpu.memory_bytes, gpu.multiprocessors) == ("Made-up GPU 0", 5 << 32, 16)
+    assert gpu.uuid.endswith("-a0a0-a0a0-a0a0-a0a0a0a0a0a0")
+    assert set(trace["ranks"].cupti_version) == {130001}
+    assert set(trace["ranks"].cuda_driver_version) == {13000}
+    known_gpu_work.assert_samples(trace)
+    kernels = trace.with_calls("gpu/kernels")
+    assert list(kernels.name) == known_gpu_work.KERNELS * 3
+    assert (kernels.call_rank == kernels["rank"]).all()
+    assert list(trace["gpu/streams"]["rank"][kernels.stream]) == list(kernels["rank"])
+
+
+@pytest.mark.parametrize(
+    ("fault", "lost", "cause"),
+    [
+        ("untimed", 1, "no valid times"),
+        ("inverted", 1, "no valid times"),
+        ("in_flight", 1, "RANKTRACE_GPU_WAIT"),
+        ("withheld", 1, "never reported"),
+        ("refused", 4, "never reported"),
+        ("fatal", 4, "never reported"),
+    ],
+)
+def test_kernels_that_cupti_does_not_deliver_are_counted(tmp_path, fault, lost, cause):
+    trace = replay(tmp_path, fault, flags=["--gpu-wait", "50ms"]).trace
+    (loss,) = trace["losses"].itertuples()
+    assert (loss.what, loss.count, cause in loss.cause) == ("gpu/kernels", lost, True)
+    assert len(trace["gpu/kernels"]) == (KERNELS - 1 if lost == 1 else 0)
+    assert len(trace["notes"]) == (lost > 1)
+    known_gpu_work.assert_calls(trace)
+
+
+def test_records_of_an_unknown_kind_are_counted(tmp_path):
+    trace = replay(tmp_path, "unknown").trace
+    (loss,) = trace["losses"].itertuples()
+    assert (loss.count, "cannot read" in loss.cause) == (1, True)
+    assert (len(trace["gpu/kernels"]), len(trace["gpu/memsets"])) == (KERNELS, 0)
+
+
+def test_what_does_not_fit_under_the_buffer_cap_is_counted(tmp_path):
+    trace = replay(tmp_path, "flood", flags=["--gpu-buffer", "64KiB"]).trace
+    stored = sum(len(trace[f"gpu/{table}"]) for table in ("kernels", "copies", "memsets"))
+    (loss,) = trace["losses"].itertuples()
+    assert "RANKTRACE_GPU_BUFFER" in loss.cause
+    assert 200 < stored < (64 << 10) / 200 + 5
+    assert stored + loss.count == 100 * KERNELS + 5
+
+
+def test_a_stamp_that_contradicts_the_bound_widens_it(tmp_path):
+    trace = replay(tmp_path, "early").trace
+    assert trace["ranks"].gpu_clock_error_ns[0] > 1_000_000
+    assert "before its launch" in trace["notes"].text[0]
+
+
+@pytest.mark.parametrize(
+    ("fault", "env", "why", "kernels"),
+    [
+        ("forbidden", {}, "NVreg_RestrictProfilingToAdminUsers", 2 * KERNELS),
+        ("overflow", {}, "overflowed", 2 * KERNELS),
+        ("subscribed", {}, "another profiler", 0),
+        ("", {"CUDA_INJECTION64_PATH": "/opt/tool.so"}, "/opt/tool.so", 0),
+        ("", {"RANKTRACE_CUPTI": "/no/libcupti.so"}, "/no/libcupti.so", 0),
+    ],
+)
+def test_what_cannot_be_had_costs_that_feature_and_one_line(tmp_path, fault, env, why, kernels):
+    run = replay(tmp_path, fault, ranks=2, flags=SAMPLING, **env)
+    line, _ = run.said
+    assert why in line
+    assert run.trace["notes"].text.str.contains(why).all()
+    assert len(run.trace["gpu/kernels"]) == kernels
+    assert len(run.trace["mpi/calls"]) == 6
