@@ -97,7 +97,7 @@ def said(result):
 
 
 class Trace:
-    """The tables as DataFrames. Text is resolved; tables with a call get its name, start and end."""
+    """The tables as DataFrames, with text resolved."""
 
     def __init__(self, path):
         self.path = Path(path)
@@ -161,7 +161,7 @@ class Run:
 
 
 def traced(folder, ranks, *command, flags=(), launcher=(), gpu=False, **env):
-    """Runs the command on so many ranks under `ranktrace run`, with trace and spools in `folder`."""
+    """Runs the command under `ranktrace run`, with the trace and the spools in `folder`."""
     run = [RANKTRACE, "run", "--output", "trace.h5", "--spool", "spool", f"--gpu={gpu}", *flags]
     return Run(
         folder, execute(mpirun(ranks, *run, "--", *command, launcher=launcher), folder, **env)

@@ -47,7 +47,8 @@ def test_a_rank_with_more_rows_than_fit_in_memory_loses_none(tmp_path):
 def test_every_send_mode_has_its_true_size(tmp_path):
     trace = scenario(tmp_path, "modes").trace
     messages = paired(trace, 12).query("sender == 0")
-    modes = ["Send", "Bsend", "Ssend", "Rsend", "Ibsend", "Issend", "Irsend", "Isend", "Sendrecv", "Sendrecv_replace"]
+    modes = ["Send", "Bsend", "Ssend", "Rsend", "Ibsend", "Issend", "Irsend", "Isend"]
+    modes += ["Sendrecv", "Sendrecv_replace"]
     assert names(trace, messages.call_out) == [f"MPI_{mode}" for mode in modes]
     assert list(messages.bytes_out) == [4, 8, 12, 16, 20, 24, 28, 36, 40, 50]
     assert list(messages.seq) == [*range(8), 0, 0]
