@@ -39,8 +39,11 @@ static void add_spool(struct recovery *recovery, const char *folder,
     snprintf(id, sizeof id, "%016" PRIx64, header->job);
     if (strncmp(id, recovery->wanted_job, strlen(recovery->wanted_job)) != 0)
         return;
-    if (recovery->ranks.count == 0 && ARRAY_RESIZE(&recovery->ranks, (size_t)header->ranks))
+    if (!recovery->ranks.at) {
         recovery->job = header->job;
+        if (!ARRAY_RESIZE(&recovery->ranks, (size_t)header->ranks) || !recovery->ranks.at)
+            return;
+    }
     if (header->job != recovery->job) {
         failure_set("there are spools of several jobs, among them %016" PRIx64
                     " and %s: choose one with --job",

@@ -23,6 +23,8 @@
       "The local counter. auto takes the processor's if the kernel trusts it; monotonic takes every stamp from clock_gettime.") \
     O(init_timeout, INIT_TIMEOUT, DURATION, "", "30s", \
       "How long MPI_Init waits for the other ranks to show that they are traced too.") \
+    O(mpi_queries,  MPI_QUERIES,  SWITCH,   "", "off", \
+      "Whether to record the MPI calls that are purely local too, such as MPI_Comm_rank.") \
     O(gpu,          GPU,          SWITCH,   "", "on", \
       "Whether to record CUDA calls and GPU work.") \
     O(pc_sampling,  PC_SAMPLING,  CHOICE,   "off|continuous|serialized", "off", \

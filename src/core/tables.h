@@ -48,7 +48,12 @@ enum { TRACE_FORMAT_VERSION = 1 };
     T(gpu_copies,      "gpu/copies",      "Memory copies that a GPU made.") \
     T(gpu_memsets,     "gpu/memsets",     "Memory fills that a GPU made.") \
     T(gpu_pc_samples,  "gpu/pc_samples",  "PC samples, summed for each instruction and stall reason.") \
-    T(gpu_pc_sampling, "gpu/pc_sampling", "Which rank sampled which GPU, and what became of the samples.")
+    T(gpu_pc_sampling, "gpu/pc_sampling", "Which rank sampled which GPU, and what became of the samples.") \
+    T(mpi_windows,     "mpi/windows",     "One row for each window of the job.") \
+    T(mpi_one_sided,   "mpi/one_sided",   "One-sided operations, at their origin.") \
+    T(mpi_window_syncs, "mpi/window_syncs", "Calls that open, close or flush an epoch of a window.") \
+    T(mpi_files,       "mpi/files",       "One row for each time that a file was opened.") \
+    T(mpi_io,          "mpi/io",          "Reads and writes of MPI-IO.")
 
 #define OWNER_COLUMN(C) \
     C(rank, RANK, none, "The rank in MPI_COMM_WORLD.")
@@ -59,9 +64,11 @@ enum { TRACE_FORMAT_VERSION = 1 };
     C(end,      TIME, none, "When it ended, or the rank's last known time if it never did.") \
     C(finished, FLAG, none, "0 if it never ended.")
 
-#define MESSAGE_COLUMNS(C) OWNER_COLUMN(C) \
+#define OPERATION_COLUMNS(C) OWNER_COLUMN(C) \
     C(call, EVENT, mpi_calls, "The call that started the operation.") \
-    C(done, EVENT, mpi_calls, "The call that completed it, or -1 if none was seen.") \
+    C(done, EVENT, mpi_calls, "The call that completed it, or -1 if none was seen.")
+
+#define MESSAGE_COLUMNS(C) OPERATION_COLUMNS(C) \
     C(comm, ROW,   mpi_comms, "The communicator, or -1 if its creation was not seen.")
 
 #define GPU_WORK_COLUMNS(C) OWNER_COLUMN(C) \
@@ -141,13 +148,15 @@ enum { TRACE_FORMAT_VERSION = 1 };
     C(peer,  RANK, none, "The receiver, or -1 if it is unknown or outside the job.") \
     C(tag,   INT,  none, "The tag.") \
     C(bytes, LONG, none, "The size of the data.") \
-    C(seq,   LONG, none, "The message's number among those of its comm, sender, receiver and tag, from 0; -1 if it cannot be known.")
+    C(seq,   LONG, none, "The message's number among those of its comm, sender, receiver and tag, from 0; -1 if it cannot be known.") \
+    C(device_buffer, FLAG, none, "1 if the buffer was a GPU's memory, device or managed.")
 
 #define COLUMNS_mpi_receives(C) MESSAGE_COLUMNS(C) \
     C(peer,  RANK,  none,      "The rank that really sent it, or -1 if it is unknown or outside the job.") \
     C(tag,   INT,   none,      "The tag that it really had, or -1 if unknown.") \
     C(bytes, LONG,  none,      "The size that really arrived, or -1 if its arrival was not seen.") \
     C(seq,   LONG,  none,      "As in mpi/sends.") \
+    C(device_buffer, FLAG, none, "As in mpi/sends.") \
     C(probe, EVENT, mpi_calls, "The blocking probe that first saw the message, or -1.")
 
 #define COLUMNS_mpi_collectives(C) MESSAGE_COLUMNS(C) \
@@ -167,10 +176,34 @@ enum { TRACE_FORMAT_VERSION = 1 };
 #define COLUMNS_mpi_members(C) \
     C(world_rank, RANK, none, "The member's rank in MPI_COMM_WORLD, or -1 for a process outside the job.")
 
+#define COLUMNS_mpi_windows(C) \
+    C(comm, ROW, mpi_comms, "The communicator that it was made on.")
+
+#define COLUMNS_mpi_one_sided(C) OPERATION_COLUMNS(C) \
+    C(window,         ROW,  mpi_windows, "The window, or -1 if its creation was not seen.") \
+    C(target,         RANK, none,        "The rank whose memory it accessed, or -1 if that is unknown.") \
+    C(bytes_sent,     LONG, none,        "The size of the data that went to the target.") \
+    C(bytes_received, LONG, none,        "The size of the data that came from it.")
+
+#define COLUMNS_mpi_window_syncs(C) OWNER_COLUMN(C) \
+    C(call,   EVENT, mpi_calls,   "The call, whose name says what it did.") \
+    C(window, ROW,   mpi_windows, "The window, or -1 if its creation was not seen.") \
+    C(target, RANK,  none,        "The one rank that it concerned, or -1.")
+
+#define COLUMNS_mpi_files(C) \
+    C(comm, ROW,  mpi_comms, "The communicator that opened it.") \
+    C(name, TEXT, none,      "The name that the program gave.")
+
+#define COLUMNS_mpi_io(C) OPERATION_COLUMNS(C) \
+    C(file,          ROW,  mpi_files, "The file, or -1 if its opening was not seen.") \
+    C(bytes_written, LONG, none,      "The size of the data written.") \
+    C(bytes_read,    LONG, none,      "The size that was really read, or -1 if the read was not seen to complete.")
+
 #define COLUMNS_cuda_calls(C) SPAN_COLUMNS(C) \
     C(name,   TEXT, none,   "The function without version suffix, such as cudaLaunchKernel.") \
     C(stack,  ROW,  stacks, "The call site, or -1.") \
-    C(result, TEXT, none,   "cudaSuccess, CUDA_SUCCESS or the error's name; empty if the call never ended.")
+    C(result, TEXT, none,   "cudaSuccess, CUDA_SUCCESS or the error's name; empty if the call never ended.") \
+    C(mpi_call, EVENT, mpi_calls, "The MPI call that it was made inside, or -1.")
 
 #define COLUMNS_cuda_ipc(C) OWNER_COLUMN(C) \
     C(call,   EVENT, cuda_calls, "The call.") \

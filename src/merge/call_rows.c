@@ -4,13 +4,19 @@ static const struct call_row no_call = {.table = TABLE_none, .row = -1};
 
 /* One struct serves both tables of calls. */
 static_assert(offsetof(struct cuda_calls_row, result) == offsetof(struct mpi_calls_row, result) &&
-                  sizeof(struct cuda_calls_row) == offsetof(struct mpi_calls_row, count),
-              "mpi/calls begins with the columns of cuda/calls");
+                  offsetof(struct cuda_calls_row, end) == offsetof(struct mpi_calls_row, end),
+              "mpi/calls and cuda/calls begin alike");
 
 void call_rows_begin(struct thread_calls *calls, int64_t now)
 {
     *calls =
         (struct thread_calls){.position = {now, no_call, no_call, -1}, .thread = -1, .run = -1};
+}
+
+static int64_t enclosing_mpi_call(const struct thread_calls *calls)
+{
+    const struct call_row *inside = &calls->position.inside;
+    return inside->table == TABLE_mpi_calls ? inside->row : -1;
 }
 
 static struct call_row add_call(struct conversion *conversion, struct thread_calls *calls,
@@ -29,16 +35,14 @@ static struct call_row add_call(struct conversion *conversion, struct thread_cal
                   share_text(share, calls->name));
     }
     struct rows *rows = share->tables[site->table];
-    struct mpi_calls_row row = {.rank = conversion->rank,
-                                .thread = calls->thread,
-                                .start = now,
-                                .name = site->name,
-                                .stack = site->stack,
-                                .count = 1};
+#define CALL                                                                                       \
+    .rank = conversion->rank, .thread = calls->thread, .start = now, .name = site->name,           \
+    .stack = site->stack
     if (site->table == TABLE_mpi_calls)
-        memcpy(rows_append(rows), &row, sizeof(struct mpi_calls_row));
+        SHARE_ADD(share, mpi_calls, CALL, .count = 1);
     else
-        memcpy(rows_append(rows), &row, sizeof(struct cuda_calls_row));
+        SHARE_ADD(share, cuda_calls, CALL, .mpi_call = enclosing_mpi_call(calls));
+#undef CALL
     return (struct call_row){site->table, site->success, rows->count - 1, now};
 }
 

@@ -62,10 +62,9 @@ static void plan(struct chunker *chunker, enum table table)
         cut->own < cut->end ? least(round_up(cut->end, cut->chunk_rows), total) : cut->end;
 
     struct loan loan = {table, cut->first, cut->own - cut->first};
-    if (loan.count && ARRAY_RESIZE(&cut->lent, sizeof loan + (size_t)loan.count * row_size)) {
-        memcpy(cut->lent.at, &loan, sizeof loan);
+    if (loan.count && bytes_append(&cut->lent, &loan, sizeof loan) &&
+        ARRAY_RESIZE(&cut->lent, sizeof loan + (size_t)loan.count * row_size))
         read_rows(chunker, table, loan.first, loan.count, cut->lent.at + sizeof loan);
-    }
     size_t chunk_size = (size_t)cut->chunk_rows * row_size;
     (void)(ARRAY_RESIZE(&cut->received, (size_t)(cut->borrowed - cut->end) * row_size) &&
            ARRAY_RESERVE(&chunker->rows, sizeof loan + chunk_size) &&

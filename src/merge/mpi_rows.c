@@ -44,10 +44,10 @@ static void add_row(const struct step *step, struct operation *operation, int64_
     operation->row = share->tables[operation->table]->count;
     if (operation->table == TABLE_mpi_sends)
         SHARE_ADD(share, mpi_sends, rank, call, done, id, operation->peer, operation->tag,
-                  operation->bytes, state);
+                  operation->bytes, state, 0);
     else if (operation->table == TABLE_mpi_receives)
         SHARE_ADD(share, mpi_receives, rank, call, done, id, operation->peer, operation->tag,
-                  state == SEQ_PENDING || (!certain && done < 0) ? -1 : operation->bytes, state,
+                  state == SEQ_PENDING || (!certain && done < 0) ? -1 : operation->bytes, state, 0,
                   -1);
     else
         SHARE_ADD(share, mpi_collectives, rank, call, done, id,

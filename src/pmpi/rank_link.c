@@ -8,11 +8,13 @@
 
 #include <limits.h>
 
+enum { MAX_SENDING = TABLE_COUNT + TREE_MAX_CHILDREN };
+
 static struct {
     MPI_Comm comm;
     struct link link;
     int sending;
-    MPI_Request sends[TABLE_COUNT + TREE_MAX_CHILDREN];
+    MPI_Request sends[MAX_SENDING];
 } ranks;
 
 static void check(bool succeeded)
@@ -34,7 +36,7 @@ static void link_send(int to, enum link_tag tag, const void *data, size_t size)
         failure_set("the ranks' names and call sites take more than 2 GiB");
         size = 0;
     }
-    if (ranks.sending == (int)COUNT_OF(ranks.sends))
+    if (ranks.sending == MAX_SENDING)
         link_settle();
     bool started = pmpi.Issend(data, (int)size, pmpi.byte, to, (int)tag, ranks.comm,
                                &ranks.sends[ranks.sending]) == MPI_SUCCESS;

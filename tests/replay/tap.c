@@ -19,14 +19,6 @@ static struct {
     const CUpti_PCSamplingData *final_samples;
 } tap = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static void put(enum tape_kind kind, const void *data, size_t size)
-{
-    static const char padding[8];
-    fwrite(&(struct tape_entry){kind, (uint32_t)size}, sizeof(struct tape_entry), 1, tap.file);
-    fwrite(data, 1, size, tap.file);
-    fwrite(padding, 1, tape_padded(size) - size, tap.file);
-}
-
 static void on_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                         const void *data)
 {
@@ -49,7 +41,7 @@ static void on_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackI
         }
     }
     pthread_mutex_lock(&tap.lock);
-    put(TAPE_CALLBACK, &entry, sizeof entry);
+    tape_put(tap.file, TAPE_CALLBACK, &entry, sizeof entry);
     pthread_mutex_unlock(&tap.lock);
     tap.callback(user, domain, id, data);
 }
@@ -76,14 +68,14 @@ static void on_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_
     for (int more = cuptiActivityGetNextRecord(buffer, used, &next) == CUPTI_SUCCESS; more;) {
         const CUpti_Activity *record = next;
         more = cuptiActivityGetNextRecord(buffer, used, &next) == CUPTI_SUCCESS;
-        put(TAPE_ACTIVITY, record,
-            (size_t)((more ? (uint8_t *)next : buffer + used) - (uint8_t *)record));
+        tape_put(tap.file, TAPE_ACTIVITY, record,
+                 (size_t)((more ? (uint8_t *)next : buffer + used) - (uint8_t *)record));
         if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
             const char *name = ((const CUpti_ActivityKernel9 *)record)->name;
-            put(TAPE_NAME, name, strlen(name) + 1);
+            tape_put(tap.file, TAPE_NAME, name, strlen(name) + 1);
         }
     }
-    put(TAPE_DELIVERY, "", 0);
+    tape_put(tap.file, TAPE_DELIVERY, "", 0);
     pthread_mutex_unlock(&tap.lock);
     tap.completed(context, stream, buffer, size, used);
 }
@@ -102,7 +94,7 @@ CUptiResult cuptiPCSamplingGetStallReasons(CUpti_PCSamplingGetStallReasonsParams
     for (size_t i = 0; result == CUPTI_SUCCESS && i < pParams->numStallReasons; i++) {
         struct tape_reason reason = {.index = pParams->stallReasonIndex[i]};
         snprintf(reason.name, sizeof reason.name, "%s", pParams->stallReasons[i]);
-        put(TAPE_REASON, &reason, sizeof reason);
+        tape_put(tap.file, TAPE_REASON, &reason, sizeof reason);
     }
     pthread_mutex_unlock(&tap.lock);
     return result;
@@ -113,14 +105,14 @@ static CUptiResult put_samples(CUptiResult result, const CUpti_PCSamplingData *d
     if (result != CUPTI_SUCCESS)
         return result;
     pthread_mutex_lock(&tap.lock);
-    put(TAPE_SAMPLES, data, sizeof *data);
+    tape_put(tap.file, TAPE_SAMPLES, data, sizeof *data);
     for (size_t i = 0; i < data->totalNumPcs; i++) {
         const CUpti_PCSamplingPCData *pc = &data->pPcData[i];
         uint64_t words[256] = {pc->pcOffset};
         size_t size = pc->stallReasonCount * sizeof *pc->stallReason;
         memcpy(words + 1, pc->stallReason, size);
-        put(TAPE_PC, words, sizeof *words + size);
-        put(TAPE_NAME, pc->functionName, strlen(pc->functionName) + 1);
+        tape_put(tap.file, TAPE_PC, words, sizeof *words + size);
+        tape_put(tap.file, TAPE_NAME, pc->functionName, strlen(pc->functionName) + 1);
     }
     pthread_mutex_unlock(&tap.lock);
     return result;

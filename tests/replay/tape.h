@@ -5,6 +5,7 @@
 
 #include <cupti.h>
 #include <cupti_pcsampling.h>
+#include <stdio.h>
 
 enum tape_kind {
     TAPE_CALLBACK, /* struct tape_callback */
@@ -38,6 +39,14 @@ struct tape_reason {
 static inline size_t tape_padded(size_t size)
 {
     return (size + 7) / 8 * 8;
+}
+
+static inline void tape_put(FILE *file, enum tape_kind kind, const void *data, size_t size)
+{
+    static const char padding[8];
+    fwrite(&(struct tape_entry){kind, (uint32_t)size}, sizeof(struct tape_entry), 1, file);
+    fwrite(data, 1, size, file);
+    fwrite(padding, 1, tape_padded(size) - size, file);
 }
 
 /* The buffer that CUPTI is to leave the last PC samples in, or NULL. */

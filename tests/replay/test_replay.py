@@ -1,7 +1,6 @@
-"""Replayed data: a real CUPTI's callbacks and buffers (README.md), through the real library."""
+"""Generated data: a mock CUPTI plays a tape (README.md) through the real library."""
 
-import gzip
-from pathlib import Path
+import subprocess
 
 import pytest
 
@@ -15,7 +14,7 @@ SAMPLING = ["--pc-sampling", "continuous"]
 def replay(folder, fault="", ranks=1, flags=(), **env):
     player = program("tests/replay/player")
     tape = folder / "known.tape"
-    tape.write_bytes(gzip.decompress(Path(__file__).with_name("known.tape.gz").read_bytes()))
+    tape.write_bytes(subprocess.check_output([program("tests/replay/generate_tape")]))
     flags = ["--clock", "monotonic", *flags]
     return traced(folder, ranks, player, flags=flags, gpu=True, TAPE=tape, FAULT=fault, **env)
 

@@ -115,7 +115,8 @@ TEST(every_record_becomes_its_row)
 
 static int copy_of(int fd, struct bytes *bytes)
 {
-    assert_true(ARRAY_RESIZE(bytes, (size_t)lseek(fd, 0, SEEK_END)));
+    bytes->count = (size_t)lseek(fd, 0, SEEK_END);
+    bytes->at = allocate(bytes->count, 1);
     file_read_at(fd, bytes->at, bytes->count, 0);
     int copy = memfd_create("copy", 0);
     assert_true(file_write_at(copy, bytes->at, bytes->count, 0));

@@ -178,7 +178,7 @@ static void add_strings(const struct order *order, const char *texts)
 static void place_chunk(const struct order *order, const void *data)
 {
     struct table_file *table = &trace.tables[order->table];
-    hsize_t first = (hsize_t)(order->chunk.number * table->chunk_rows);
+    hsize_t first = (hsize_t)order->chunk.number * (hsize_t)table->chunk_rows;
     H5Dwrite_chunk(table->dataset, H5P_DEFAULT, order->chunk.deflated ? 0 : SKIP_DEFLATE, &first,
                    order->size, data);
     if (table->spans)
