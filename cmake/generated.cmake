@@ -1,6 +1,6 @@
 # The source files that are derived from the machine's own MPI and CUDA headers.
 
-# Writes wrappers.c and mpi_functions.h, and sets mpi_include_dirs.
+# Writes the wrappers and mpi_functions.h, and sets mpi_include_dirs.
 function(generate_mpi_wrappers folder)
   set(pmpi ${PROJECT_SOURCE_DIR}/src/pmpi)
   set(dirs ${MPI_C_INCLUDE_DIRS})
@@ -8,7 +8,7 @@ function(generate_mpi_wrappers folder)
   file(GLOB generator CONFIGURE_DEPENDS ${pmpi}/generator/*.py)
   file(CONFIGURE OUTPUT ${folder}/include_mpi.h CONTENT "#include <mpi.h>\n")
   add_custom_command(
-    OUTPUT ${folder}/wrappers.c ${folder}/mpi_functions.h
+    OUTPUT ${folder}/wrappers.c ${folder}/fortran_wrappers.c ${folder}/mpi_functions.h
     COMMAND ${CMAKE_C_COMPILER} -E -P ${flags} ${folder}/include_mpi.h -o ${folder}/mpi.i
     COMMAND ${Python3_EXECUTABLE} -B ${pmpi}/generator/generate.py ${folder}/mpi.i
       ${pmpi}/functions.txt ${folder}

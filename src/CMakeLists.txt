@@ -22,7 +22,8 @@ target_link_libraries(portable PUBLIC conventions)
 include(${PROJECT_SOURCE_DIR}/cmake/generated.cmake)
 generate_mpi_wrappers(${generated})
 file(GLOB library_sources CONFIGURE_DEPENDS pmpi/*.c lifecycle/*.c)
-add_library(ranktrace SHARED ${library_sources} ${generated}/wrappers.c ${generated}/mpi_functions.h)
+add_library(ranktrace SHARED ${library_sources} ${generated}/mpi_functions.h
+  ${generated}/wrappers.c ${generated}/fortran_wrappers.c)
 target_link_libraries(ranktrace PRIVATE portable)
 target_include_directories(ranktrace SYSTEM PRIVATE ${mpi_include_dirs})
 target_link_options(ranktrace PRIVATE LINKER:-z,defs LINKER:-z,nodelete

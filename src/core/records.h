@@ -20,7 +20,7 @@ enum coding {
     CODING_HANDLE,       /* an MPI request or message */
     CODING_OTHER_HANDLE, /* no field's coding: see handle_swap */
     CODING_PLACE,        /* the address of the program's variable that holds a handle */
-    CODING_COMM,         /* an MPI communicator */
+    CODING_COMM,         /* an MPI communicator, window or file */
     CODING_CALL_ID,      /* CUPTI's correlation id */
     CODING_DELTAS,
     CODING_UNSIGNED = CODING_DELTAS,
@@ -44,7 +44,8 @@ static inline void handle_swap(int64_t last[static CODING_DELTAS])
     R(thread) R(time) R(enter) R(leave) R(abandon) R(polls) \
     R(comm) R(comm_name) R(comm_free) R(request) R(start) R(complete) R(cancel) R(release) \
     R(send) R(receive) R(probe) R(collective) \
-    R(correlation) R(ipc) R(kernel) R(copy) R(memset) R(pc_sample) R(pc_sampling)
+    R(correlation) R(ipc) R(kernel) R(copy) R(memset) R(pc_sample) R(pc_sampling) \
+    R(comm_unordered) R(opened) R(one_sided) R(window_sync) R(io)
 
 /* In the journal. Ids count from 1. A long text is several records with one id. */
 #define RECORD_text(F)          F(UNSIGNED, id) F(TAIL, size)
@@ -77,15 +78,22 @@ static inline void handle_swap(int64_t last[static CODING_DELTAS])
 /* The operations that follow in this call belong to the request, and end with it. */
 #define RECORD_request(F)    F(HANDLE, handle) F(PLACE, place) F(UNSIGNED, use)
 /* A persistent request is started, or a matched message is received. MPI may change the handle. */
-#define RECORD_start(F)      F(HANDLE, handle) F(PLACE, place) F(UNSIGNED, use) F(HANDLE, new_handle) F(PLACE, new_place)
+#define RECORD_start(F)      F(HANDLE, handle) F(PLACE, place) F(UNSIGNED, use) F(HANDLE, new_handle) F(PLACE, new_place) F(UNSIGNED, flags)
 #define RECORD_complete(F)   F(HANDLE, handle) F(PLACE, place) F(UNSIGNED, outcome) F(SIGNED, peer) F(SIGNED, tag) F(UNSIGNED, bytes)
 #define RECORD_cancel(F)     F(HANDLE, handle) F(PLACE, place)
 #define RECORD_release(F)    F(HANDLE, handle) F(PLACE, place)
-#define RECORD_send(F)       F(COMM, comm) F(SIGNED, peer) F(SIGNED, tag) F(UNSIGNED, bytes)
-/* Without a request: what arrived. With one: what was asked for, and 0 or RECORD_NO_STATUS. */
-#define RECORD_receive(F)    F(COMM, comm) F(SIGNED, peer) F(SIGNED, tag) F(UNSIGNED, bytes)
+#define RECORD_send(F)       F(COMM, comm) F(SIGNED, peer) F(SIGNED, tag) F(UNSIGNED, bytes) F(UNSIGNED, flags)
+/* Without a request: what arrived. With one: what was asked for. */
+#define RECORD_receive(F)    F(COMM, comm) F(SIGNED, peer) F(SIGNED, tag) F(UNSIGNED, bytes) F(UNSIGNED, flags)
 #define RECORD_probe(F)      F(COMM, comm) F(SIGNED, peer) F(SIGNED, tag)
 #define RECORD_collective(F) F(COMM, comm) F(SIGNED, root) F(UNSIGNED, sent) F(UNSIGNED, received)
+/* The communicator's messages may overtake each other from here on. */
+#define RECORD_comm_unordered(F) F(COMM, comm)
+/* A window or a file, as `table` says. */
+#define RECORD_opened(F)      F(COMM, handle) F(UNSIGNED, table) F(COMM, comm) F(UNSIGNED, name)
+#define RECORD_one_sided(F)   F(COMM, window) F(SIGNED, target) F(UNSIGNED, sent) F(UNSIGNED, received)
+#define RECORD_window_sync(F) F(COMM, window) F(SIGNED, target) F(UNSIGNED, completes)
+#define RECORD_io(F)          F(COMM, file) F(UNSIGNED, written) F(SIGNED, read)
 
 /* `correlation` is inside the call that it names, `ipc` follows its call's `leave`. */
 #define RECORD_correlation(F) F(CALL_ID, id)
@@ -147,7 +155,7 @@ struct rank_run {
 enum {
     RECORD_ANY = -1,       /* MPI_ANY_SOURCE, MPI_ANY_TAG, or no root */
     RECORD_THIS_RANK = -2, /* MPI_ROOT */
-    RECORD_NO_STATUS = -1  /* the bytes of a posted receive whose status will say nothing */
+    RECORD_UNKNOWN = -1    /* a size that only a status will tell */
 };
 
 enum comm_origin {
@@ -163,6 +171,13 @@ enum request_use {
     USE_PERSISTENT,
     USE_MESSAGE,         /* `request`: a matched probe; `start`: MPI_Mrecv receives it */
     USE_MESSAGE_NONBLOCK /* `start` only: MPI_Imrecv turns it into a request */
+};
+
+enum message_flags {
+    MESSAGE_ON_GPU = 1,
+    MESSAGE_PATTERN = 2,     /* not a message: what each start of its request will post */
+    MESSAGE_PARTITIONED = 4, /* matches only its like, in order of initialisation */
+    MESSAGE_NO_STATUS = 8    /* the status will not say what arrived */
 };
 
 enum outcome { OUTCOME_DONE, OUTCOME_CANCELLED, OUTCOME_FAILED };

@@ -4,6 +4,7 @@
 #include "core/notes.h"
 #include "cupti/vendor.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -74,11 +75,28 @@ void devices_describe(void)
         describe(ordinal);
 }
 
+bool devices_are_known(void)
+{
+    int count = 0;
+    return driver.DeviceGetCount(&count) == CUDA_SUCCESS && count > 0;
+}
+
+/* This form of the query takes ordinary memory without an error, and calls managed memory the
+ * device's. */
+bool device_memory_at(const void *address)
+{
+    int saved_errno = errno;
+    unsigned type = 0;
+    driver.PointerGetAttributes(1, &(CUpointer_attribute){CU_POINTER_ATTRIBUTE_MEMORY_TYPE},
+                                &(void *){&type}, (CUdeviceptr)address);
+    errno = saved_errno;
+    return type == CU_MEMORYTYPE_DEVICE;
+}
+
 /* Asking the driver would initialise CUDA in a program that does not use it. */
 void devices_explain_absence(void)
 {
-    int count = 0;
-    if (driver.DeviceGetCount(&count) == CUDA_SUCCESS && count > 0)
+    if (devices_are_known())
         return;
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     if (access("/dev/nvidiactl", R_OK | W_OK) != 0 && access("/dev/dxg", R_OK | W_OK) != 0)

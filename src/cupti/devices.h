@@ -6,8 +6,12 @@
 
 enum { UUID_TEXT_SIZE = 41 };
 
-/* These two need a driver that the program has initialised. Any thread of the program. */
+/* Whether the program has initialised the driver, and that has found a GPU. */
+bool devices_are_known(void);
+
+/* These three need a driver that the program has initialised. Any thread of the program. */
 void devices_describe(void);
+bool device_memory_at(const void *address);
 bool device_uuid(int ordinal, char text[static UUID_TEXT_SIZE]);
 
 /* For a program that did nothing on a GPU: makes a note if there was none that it could use. */

@@ -124,15 +124,15 @@ static void enable_callbacks(void)
     api_functions_enable(gpu.subscriber);
 }
 
-void gpu_start(const struct options *options)
+bool gpu_start(const struct options *options)
 {
     if (!options->gpu)
-        return;
+        return false;
     gpu.options = options;
     if (!vendor_load(options->cupti) || !subscribe()) {
         note("no GPU work is recorded: %s", failure());
         failure_clear();
-        return;
+        return false;
     }
     gpu.collecting = activities_start(options->gpu_buffer);
     if (!gpu.collecting)
@@ -142,6 +142,14 @@ void gpu_start(const struct options *options)
     pc_sampling_start(options->pc_sampling);
     enable_callbacks();
     gpu.started = true;
+    if (devices_are_known())
+        on_first_context();
+    return true;
+}
+
+bool gpu_holds(const void *address)
+{
+    return gpu.has_context && address && device_memory_at(address);
 }
 
 void gpu_collect(void)

@@ -6,8 +6,11 @@
 
 #include "core/options.h"
 
-/* The options must last. */
-void gpu_start(const struct options *options);
+/* The options must last. False if nothing will be recorded. */
+bool gpu_start(const struct options *options);
+
+/* Whether the address is in device or managed memory. Any thread, once gpu_start has given true. */
+bool gpu_holds(const void *address);
 
 /* Moves what the GPUs have finished into the spool. From a thread of our own. */
 void gpu_collect(void);

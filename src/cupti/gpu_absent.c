@@ -3,10 +3,17 @@
 
 #include "core/notes.h"
 
-void gpu_start(const struct options *options)
+bool gpu_start(const struct options *options)
 {
     if (options->gpu)
         note("no GPU work is recorded: this ranktrace was built without a CUDA toolkit");
+    return false;
+}
+
+bool gpu_holds(const void *address)
+{
+    (void)address;
+    return false;
 }
 
 void gpu_collect(void)

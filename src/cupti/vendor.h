@@ -19,7 +19,8 @@
 /* By the names that the driver exports. */
 #define DRIVER_FUNCTIONS(F) \
     F(DriverGetVersion) F(DeviceGetCount) F(DeviceGet) F(DeviceGetName) F(DeviceGetUuid_v2) \
-    F(DeviceGetPCIBusId) F(DeviceGetAttribute) F(DeviceTotalMem_v2) F(MemGetAddressRange_v2)
+    F(DeviceGetPCIBusId) F(DeviceGetAttribute) F(DeviceTotalMem_v2) F(MemGetAddressRange_v2) \
+    F(PointerGetAttributes)
 /* clang-format on */
 
 extern struct cupti_functions {

@@ -1,6 +1,7 @@
 /* The ways into and out of a recording. Until one of the first is called, the library does nothing.
  */
 #include "lifecycle/recording.h"
+#include "pmpi/fortran.h"
 #include "pmpi/wrapper.h"
 
 #include <errno.h>
@@ -31,19 +32,22 @@ static int copy_nothing(MPI_Comm comm, int key, void *state, void *in, void *out
     return MPI_SUCCESS;
 }
 
+/* MPICH's Fortran entries call the C ones. Only the outer call counts. */
 static bool before_init(void)
 {
+    static bool entered;
     int saved_errno = errno;
-    bool wanted = pmpi_bind() && recording_prepare();
+    bool wanted = !entered && pmpi_bind() && recording_prepare();
+    entered = true;
     errno = saved_errno;
     return wanted;
 }
 
-static int after_init(int result, bool wanted, const struct callee *callee,
-                      const void *return_address)
+static int after_init(int result, bool wanted, bool threaded, const void *return_address)
 {
+    static const struct callee callees[] = {MPI_CALLEE("MPI_Init"), MPI_CALLEE("MPI_Init_thread")};
     int saved_errno = errno;
-    if (result == MPI_SUCCESS && wanted && recording_start(callee, return_address)) {
+    if (result == MPI_SUCCESS && wanted && recording_start(&callees[threaded], return_address)) {
         int key;
         pmpi.Comm_create_keyval(copy_nothing, on_self_deleted, &key, NULL);
         pmpi.Comm_set_attr(pmpi.self, key, NULL);
@@ -53,33 +57,69 @@ static int after_init(int result, bool wanted, const struct callee *callee,
     return result;
 }
 
+static void before_finalize(const void *return_address)
+{
+    static const struct callee callee = MPI_CALLEE("MPI_Finalize");
+    if (!finalize.begun && wrapper_records(RECORD_CALLS, return_address)) {
+        finalize.begun = true;
+        wrapper_enter(&finalize.call, &callee, return_address);
+    }
+}
+
+/* MPICH skips the callbacks while an MPI-4 session is open. */
+static int after_finalize(int result)
+{
+    if (result == MPI_SUCCESS)
+        recording_abandon("MPI_Finalize did not run the callbacks of MPI_COMM_SELF");
+    return result;
+}
+
 EXPORTED int MPI_Init(int *argc, char ***argv)
 {
-    static const struct callee callee = MPI_CALLEE("MPI_Init");
     bool wanted = before_init();
-    return after_init(PMPI_FORWARD(Init, argc, argv), wanted, &callee, __builtin_return_address(0));
+    return after_init(PMPI_FORWARD(Init, argc, argv), wanted, false, __builtin_return_address(0));
 }
 
 EXPORTED int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
-    static const struct callee callee = MPI_CALLEE("MPI_Init_thread");
     bool wanted = before_init();
-    return after_init(PMPI_FORWARD(Init_thread, argc, argv, required, provided), wanted, &callee,
+    return after_init(PMPI_FORWARD(Init_thread, argc, argv, required, provided), wanted, true,
                       __builtin_return_address(0));
 }
 
 EXPORTED int MPI_Finalize(void)
 {
-    static const struct callee callee = MPI_CALLEE("MPI_Finalize");
-    finalize.begun = wrapper_records(__builtin_return_address(0));
-    if (finalize.begun)
-        wrapper_enter(&finalize.call, &callee, __builtin_return_address(0));
-    int result = PMPI_FORWARD(Finalize);
-    /* MPICH skips the callbacks while an MPI-4 session is open. */
-    if (result == MPI_SUCCESS)
-        recording_abandon("MPI_Finalize did not run the callbacks of MPI_COMM_SELF");
-    return result;
+    before_finalize(__builtin_return_address(0));
+    return after_finalize(PMPI_FORWARD(Finalize));
 }
+
+#define FORTRAN_ENTRIES(suffix)                                                                    \
+    EXPORTED void mpi_init##suffix(MPI_Fint *ierror)                                               \
+    {                                                                                              \
+        static struct fortran_entry entry = FORTRAN_ENTRY("mpi_init" #suffix);                     \
+        KEEP_ERROR(ierror);                                                                        \
+        bool wanted = before_init();                                                               \
+        ((void (*)(MPI_Fint *))fortran_real(&entry))(ierror);                                      \
+        after_init(*ierror, wanted, false, __builtin_return_address(0));                           \
+    }                                                                                              \
+    EXPORTED void mpi_init_thread##suffix(void *required, void *provided, MPI_Fint *ierror)        \
+    {                                                                                              \
+        static struct fortran_entry entry = FORTRAN_ENTRY("mpi_init_thread" #suffix);              \
+        KEEP_ERROR(ierror);                                                                        \
+        bool wanted = before_init();                                                               \
+        ((void (*)(void *, void *, MPI_Fint *))fortran_real(&entry))(required, provided, ierror);  \
+        after_init(*ierror, wanted, true, __builtin_return_address(0));                            \
+    }                                                                                              \
+    EXPORTED void mpi_finalize##suffix(MPI_Fint *ierror)                                           \
+    {                                                                                              \
+        static struct fortran_entry entry = FORTRAN_ENTRY("mpi_finalize" #suffix);                 \
+        KEEP_ERROR(ierror);                                                                        \
+        before_finalize(__builtin_return_address(0));                                              \
+        ((void (*)(MPI_Fint *))fortran_real(&entry))(ierror);                                      \
+        after_finalize(*ierror);                                                                   \
+    }
+FORTRAN_ENTRIES(_)
+FORTRAN_ENTRIES(_f08_)
 
 /* Runs after the program's exit handlers and destructors, any of which may still finalize MPI. */
 __attribute__((destructor)) static void on_exit_of_program(void)

@@ -34,7 +34,18 @@ static uint64_t new_id(void)
     return id;
 }
 
-static void choose_output(const struct options *options, struct job *job)
+/* A spawned job inherits its parent's options, and must not replace its parent's trace. */
+static bool mark_as_spawned(char path[static PATH_MAX], const char *id)
+{
+    const char *slash = strrchr(path, '/');
+    const char *dot = strrchr(slash ? slash : path, '.');
+    int stem = (int)(dot ? dot - path : (ptrdiff_t)strlen(path));
+    char marked[PATH_MAX + 32];
+    snprintf(marked, sizeof marked, "%.*s-spawned-%s%s", stem, path, id, path + stem);
+    return path_join("", marked, path) || fail("the trace's path is too long");
+}
+
+static void choose_output(const struct options *options, bool spawned, struct job *job)
 {
     static const char *const job_ids[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", NULL};
     char own_id[16];
@@ -53,16 +64,18 @@ static void choose_output(const struct options *options, struct job *job)
     snprintf(preset, sizeof preset, "%%p-%s-%s.h5", date, own_id);
 
     char expanded[PATH_MAX];
-    if (output_expand(options->output[0] ? options->output : preset, &names, expanded))
+    if (output_expand(options->output[0] ? options->output : preset, &names, expanded) &&
+        (!spawned || mark_as_spawned(expanded, own_id)))
         output_resolve(expanded, job->output);
 }
 
-void job_agree(const struct link *link, const struct options *options, struct job *job)
+void job_agree(const struct link *link, const struct options *options, bool spawned,
+               struct job *job)
 {
     if (link->member == 0) {
         job->id = new_id();
         job->merge_later = options->merge == MERGE_LATER;
-        choose_output(options, job);
+        choose_output(options, spawned, job);
         if (job->merge_later)
             failure_clear();
     }

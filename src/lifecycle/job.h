@@ -12,7 +12,8 @@ struct job {
 };
 
 /* All ranks enter. An output that cannot be written is a failure (failure.h) on each of them. */
-void job_agree(const struct link *link, const struct options *options, struct job *job);
+void job_agree(const struct link *link, const struct options *options, bool spawned,
+               struct job *job);
 
 /* A failure if the output cannot be written now. */
 void job_check_output(struct job *job);

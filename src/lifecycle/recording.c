@@ -14,6 +14,7 @@
 #include "merge/tree.h"
 #include "pmpi/clock_align.h"
 #include "pmpi/communicators.h"
+#include "pmpi/messages.h"
 #include "pmpi/rank_link.h"
 
 #include <fcntl.h>
@@ -68,7 +69,7 @@ static void describe_process(void)
 static void disown(void)
 {
     rank.state = ENDED;
-    wrappers_recording = false;
+    wrappers_recording = RECORD_NOTHING;
     gpu_disown();
     spool_disown();
 }
@@ -95,7 +96,9 @@ bool recording_start(const struct callee *init, const void *return_address)
             "`ranktrace run`. The job goes on, but may hang at its next collective.");
         return false;
     }
-    job_agree(rank.link, &rank.options, &rank.job);
+    MPI_Comm parent = pmpi.comm_null;
+    pmpi.Comm_get_parent(&parent);
+    job_agree(rank.link, &rank.options, parent != pmpi.comm_null, &rank.job);
     note_failure("the trace will have to be recovered from the spools, unless this changes");
 
     struct call call;
@@ -105,7 +108,7 @@ bool recording_start(const struct callee *init, const void *return_address)
                          rank.started.counter);
         describe_process();
         record_predefined_comms();
-        gpu_start(&rank.options);
+        is_gpu_memory = gpu_start(&rank.options) ? gpu_holds : NULL;
         heartbeat_start();
     }
     pthread_atfork(NULL, NULL, disown);
@@ -115,16 +118,17 @@ bool recording_start(const struct callee *init, const void *return_address)
     tree_agree(rank.link); /* no rank competes for a core while others still measure */
 
     rank.state = RECORDING;
-    wrappers_recording = recording;
-    if (recording)
+    if (recording) {
+        wrappers_recording = rank.options.mpi_queries ? RECORD_QUERIES : RECORD_CALLS;
         call_leave(&call, 0);
+    }
     return true;
 }
 
 static void stop(void)
 {
     rank.state = ENDED;
-    wrappers_recording = false;
+    wrappers_recording = RECORD_NOTHING;
     heartbeat_stop();
     gpu_stop();
     spool_beat();
@@ -175,6 +179,9 @@ void recording_finish(void)
 
 void recording_abandon(const char *why)
 {
+    if (rank.state == IDLE && wrappers_saw_session)
+        say_once_unlinked("nothing was recorded: the program uses only MPI-4 sessions, and "
+                          "recording begins at MPI_Init.");
     if (rank.state != RECORDING)
         return;
     stop();

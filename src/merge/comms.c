@@ -54,6 +54,7 @@ static void add(struct conversion *conversion, struct comms *comms,
     if (record->origin == ORIGIN_COPY && parent >= 0) {
         comm.local = comms->all.at[parent].local;
         comm.peers = comms->all.at[parent].peers;
+        comm.unordered = comms->all.at[parent].unordered; /* MPI-3 copies hints */
     } else {
         comm.local = group_of(conversion, record->group);
         comm.peers = record->remote_group ? group_of(conversion, record->remote_group) : comm.local;
@@ -89,6 +90,10 @@ bool comms_take(struct conversion *conversion, struct comms *comms,
         if ((comm = latest(comms, record->comm_name.comm)))
             comm->name = defined_string(&conversion->definitions, record->comm_name.name);
         return true;
+    case KIND_comm_unordered:
+        if ((comm = latest(comms, record->comm_unordered.comm)))
+            comm->unordered = true;
+        return true;
     case KIND_comm_free:
         /* Another thread may have been given the handle again before this record was made. */
         comm = latest(comms, record->comm_free.comm);
@@ -104,14 +109,18 @@ void comms_end(struct conversion *conversion, struct comms *comms)
 {
     struct share *share = conversion->share;
     for (size_t i = 0; i < comms->all.count; i++) {
-        struct comm_name_key key = {comms->all.at[i].id, comms->all.at[i].name};
-        if (key.comm >= 0 && key.name)
+        struct name_key key = {comms->all.at[i].id, comms->all.at[i].name};
+        if (key.id >= 0 && key.name)
             dictionary_add(&share->comm_names, &key, sizeof key);
     }
     if (comms->met_unknown)
         SHARE_ADD(share, notes, conversion->rank,
                   share_text(share, "some operations have no comm, peer or seq: their communicator "
                                     "was made by a call that was not recorded"));
+    if (comms->met_unordered)
+        SHARE_ADD(share, notes, conversion->rank,
+                  share_text(share, "some messages have no seq: their communicator lets them "
+                                    "overtake each other (mpi_assert_allow_overtaking)"));
     ARRAY_FREE(&comms->all);
     dictionary_free(&comms->handles);
     dictionary_free(&comms->siblings);

@@ -10,6 +10,8 @@ struct comm {
     int32_t id;           /* in the share; -1 for MPI_COMM_SELF until it is used */
     int32_t local, peers; /* groups; the same unless it is an intercommunicator */
     int32_t name;
+    bool unordered; /* its messages may overtake each other */
+    int32_t windows, files;
     int64_t created, freed, collectives;
 };
 
@@ -19,7 +21,7 @@ struct comms {
     struct ids of_handle, sibling_counts;
     int64_t last_handle;
     int32_t last_slot; /* of last_handle, + 1 */
-    bool met_unknown;
+    bool met_unknown, met_unordered;
 };
 
 /* False if the record is of another kind. */

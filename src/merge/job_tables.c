@@ -75,7 +75,7 @@ static int32_t use_group(const struct share *share, const struct dictionary *gro
 }
 
 void job_tables_add_comms(struct share *share, const struct dictionary *groups,
-                          const struct dictionary *comms, const struct dictionary *names)
+                          const struct dictionary *comms)
 {
     struct groups used = {0};
     for (int32_t id = 0; id < dictionary_count(comms); id++) {
@@ -88,13 +88,28 @@ void job_tables_add_comms(struct share *share, const struct dictionary *groups,
     }
     for (size_t i = 0; i < used.members.count; i++)
         SHARE_ADD(share, mpi_members, used.members.at[i]);
-
-    /* A name is each rank's own. The lowest rank's comes first, so it is written last. */
-    struct rows *rows = share->tables[TABLE_mpi_comms];
-    for (int32_t id = dictionary_count(names); id-- > 0;) {
-        const struct comm_name_key *name = dictionary_key(names, id);
-        if (name->comm < rows->count)
-            ((struct mpi_comms_row *)rows_edit(rows, name->comm))->name = name->name;
-    }
     groups_free(&used);
+}
+
+void job_tables_add_opened(struct share *share, enum table table, const struct dictionary *opened)
+{
+    for (int32_t id = 0; id < dictionary_count(opened); id++) {
+        const struct opened_key *key = dictionary_key(opened, id);
+        if (table == TABLE_mpi_windows)
+            SHARE_ADD(share, mpi_windows, key->comm);
+        else
+            SHARE_ADD(share, mpi_files, key->comm, 0);
+    }
+}
+
+/* The lowest rank's name comes first, so it is written last. */
+void job_tables_set_names(struct share *share, enum table table, const struct dictionary *names)
+{
+    struct rows *rows = share->tables[table];
+    size_t offset = table_column(table, "name")->offset;
+    for (int32_t id = dictionary_count(names); id-- > 0;) {
+        const struct name_key *key = dictionary_key(names, id);
+        if (key->id < rows->count)
+            memcpy((uint8_t *)rows_edit(rows, key->id) + offset, &key->name, sizeof key->name);
+    }
 }

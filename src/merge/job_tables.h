@@ -11,6 +11,12 @@ void job_tables_add_stacks(struct share *share, struct dictionary *strings,
                            const struct dictionary *frames, struct ids *leaves);
 
 void job_tables_add_comms(struct share *share, const struct dictionary *groups,
-                          const struct dictionary *comms, const struct dictionary *names);
+                          const struct dictionary *comms);
+
+/* Windows or files. */
+void job_tables_add_opened(struct share *share, enum table table, const struct dictionary *opened);
+
+/* A name is each rank's own; the lowest rank's counts. */
+void job_tables_set_names(struct share *share, enum table table, const struct dictionary *names);
 
 #endif

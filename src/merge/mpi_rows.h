@@ -1,15 +1,16 @@
-/* Makes the rows of sends, receives and collectives, and ties each to the call that completed it.
+/* Makes the rows of messages, collectives, one-sided operations and I/O from their records.
  * The wrappers only write down handles; what those stood for is worked out here. */
 #ifndef RANKTRACE_MERGE_MPI_ROWS_H
 #define RANKTRACE_MERGE_MPI_ROWS_H
 
-#include "merge/comms.h"
+#include "merge/opened.h"
 #include "merge/requests.h"
 
 /* All zeros to begin with. */
 struct mpi_rows {
     struct comms comms;
     struct requests requests;
+    struct opened_things opened;
 };
 
 /* False if the record is of another kind. */

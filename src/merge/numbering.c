@@ -52,21 +52,39 @@ static void agree_on_comms(const struct link *link, struct share *share,
 {
     struct dictionary_union groups = {0};
     struct dictionary_union comms = {.has_parents = true};
-    struct dictionary_union names = {0};
     struct ids group_became = {0};
-    struct ids *comm_became = &numbering->rows[TABLE_mpi_comms];
     join(link, &share->groups.runs, &groups, &group_became);
     translate_keys(&share->comms, offsetof(struct comm_key, group), &group_became);
     translate_keys(&share->comms, offsetof(struct comm_key, remote_group), &group_became);
-    join(link, &share->comms, &comms, comm_became);
-    translate_keys(&share->comm_names, offsetof(struct comm_name_key, comm), comm_became);
-    translate_keys(&share->comm_names, offsetof(struct comm_name_key, name), &numbering->strings);
-    union_gather(link, &names, &share->comm_names);
+    join(link, &share->comms, &comms, &numbering->rows[TABLE_mpi_comms]);
     if (link->member == 0 && !failure())
-        job_tables_add_comms(share, &groups.keys, &comms.keys, &names.keys);
+        job_tables_add_comms(share, &groups.keys, &comms.keys);
     ARRAY_FREE(&group_became);
     union_free(&groups);
     union_free(&comms);
+}
+
+static void agree_on_opened(const struct link *link, struct share *share,
+                            struct numbering *numbering, enum table table, struct dictionary *own)
+{
+    struct dictionary_union opened = {0};
+    translate_keys(own, offsetof(struct opened_key, comm), &numbering->rows[TABLE_mpi_comms]);
+    join(link, own, &opened, &numbering->rows[table]);
+    if (link->member == 0 && !failure())
+        job_tables_add_opened(share, table, &opened.keys);
+    union_free(&opened);
+}
+
+static void agree_on_names(const struct link *link, struct share *share,
+                           const struct numbering *numbering, enum table table,
+                           struct dictionary *own)
+{
+    struct dictionary_union names = {0};
+    translate_keys(own, offsetof(struct name_key, id), &numbering->rows[table]);
+    translate_keys(own, offsetof(struct name_key, name), &numbering->strings);
+    union_gather(link, &names, own);
+    if (link->member == 0 && !failure())
+        job_tables_set_names(share, table, &names.keys);
     union_free(&names);
 }
 
@@ -94,6 +112,10 @@ void numbering_agree(const struct link *link, struct share *share, struct number
     union_free(&strings);
     agree_on_stacks(link, share, numbering);
     agree_on_comms(link, share, numbering);
+    agree_on_opened(link, share, numbering, TABLE_mpi_windows, &share->windows);
+    agree_on_opened(link, share, numbering, TABLE_mpi_files, &share->files);
+    agree_on_names(link, share, numbering, TABLE_mpi_comms, &share->comm_names);
+    agree_on_names(link, share, numbering, TABLE_mpi_files, &share->file_names);
     agree_on_devices(link, share, numbering);
 
     int64_t counts[TABLE_COUNT];

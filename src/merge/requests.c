@@ -70,4 +70,6 @@ void requests_free(struct requests *requests)
     ARRAY_FREE(&requests->unused);
     ARRAY_FREE(&requests->queues);
     dictionary_free(&requests->handles);
+    dictionary_free(&requests->series);
+    ARRAY_FREE(&requests->series_counts);
 }

@@ -14,9 +14,12 @@
 struct operation {
     enum table table;
     int32_t comm;      /* position among the rank's communicators, or -1 */
-    int32_t peer, tag; /* a world rank; the root of a collective */
+    int32_t peer, tag; /* a world rank: also a root or a target */
     int64_t bytes, bytes_received;
-    int64_t row; /* -1 while it is not active */
+    int32_t object; /* the share's window or file, or -1 */
+    int32_t flags;  /* of enum message_flags */
+    int64_t series; /* the next seq of an operation that is numbered by its request, or 0 */
+    int64_t row;    /* -1 while it is not active */
 };
 
 struct request {
@@ -36,6 +39,8 @@ struct requests {
     struct ids unused;
     struct dictionary handles;
     struct ARRAY_OF(struct request_queue) queues;
+    struct dictionary series; /* how many requests of each kind have had a series of numbers */
+    struct longs series_counts;
 };
 
 /* These give a position in `all`, or -1. Messages and requests have separate handles. */

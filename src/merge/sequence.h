@@ -14,6 +14,10 @@ enum {
     SEQ_PROBE = -6 /* not a receive: a blocking probe that saw a message of this envelope */
 };
 
+/* An operation that is matched by its request has numbers from a multiple of this on. */
+#define SEQ_SERIES (INT64_C(1) << 40)
+enum { SEQ_MAX_SERIES = (1 << 23) - 2 };
+
 enum { SEQUENCE_MAX_ENVELOPES = 1 << 19 };
 
 struct sequence_job {

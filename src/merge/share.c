@@ -33,6 +33,9 @@ void share_free(struct share *share)
     dictionary_free(&share->frames);
     dictionary_free(&share->comms);
     dictionary_free(&share->comm_names);
+    dictionary_free(&share->windows);
+    dictionary_free(&share->files);
+    dictionary_free(&share->file_names);
     dictionary_free(&share->devices);
     groups_free(&share->groups);
 }

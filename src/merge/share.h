@@ -20,8 +20,14 @@ struct comm_key {
     int32_t parent, group, remote_group, origin, tag, ordinal;
 };
 
-struct comm_name_key {
-    int32_t comm, name;
+/* Windows and files are made in one order by all ranks of their communicator. */
+struct opened_key {
+    int32_t comm, ordinal;
+};
+
+/* The name that a rank has for a communicator or a file. */
+struct name_key {
+    int32_t id, name;
 };
 
 struct __attribute__((packed)) device_key {
@@ -42,7 +48,7 @@ struct share {
     const char *const *scratch_folders;
     struct rows *tables[TABLE_COUNT];
     struct longs rank_starts[TABLE_COUNT]; /* each rank's first row */
-    struct dictionary strings, frames, comms, comm_names, devices;
+    struct dictionary strings, frames, comms, comm_names, windows, files, file_names, devices;
     struct groups groups;
     int64_t earliest;
     int64_t incomplete_ranks, lost_rows, uncounted_losses;

@@ -1,5 +1,7 @@
 #include "pmpi/collectives.h"
 
+#include "core/lane.h"
+
 /* This rank's part in an operation. */
 struct role {
     int rank, size;
@@ -24,29 +26,6 @@ static struct role role_in(MPI_Comm comm, const int *root)
         role.root_code = role.root ? RECORD_THIS_RANK : role.leaf ? *root : RECORD_ANY;
     }
     return role;
-}
-
-static int64_t count_of(const struct blocks *blocks, int index)
-{
-    if (!blocks->count_size)
-        return blocks->count;
-    return blocks->count_size == sizeof(int) ? ((const int *)blocks->counts)[index]
-                                             : ((const MPI_Count *)blocks->counts)[index];
-}
-
-static int64_t block_bytes(const struct blocks *blocks, int index)
-{
-    return data_bytes(count_of(blocks, index), blocks->types ? blocks->types[index] : blocks->type);
-}
-
-static int64_t total_bytes(const struct blocks *blocks, int ranks)
-{
-    if (!blocks->count_size)
-        return data_bytes(blocks->count * ranks, blocks->type);
-    int64_t total = 0;
-    for (int i = 0; i < ranks; i++)
-        total += blocks->types ? block_bytes(blocks, i) : count_of(blocks, i);
-    return blocks->types ? total : data_bytes(total, blocks->type);
 }
 
 static void record(MPI_Comm comm, int64_t root, int64_t sent, int64_t received)

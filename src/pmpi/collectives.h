@@ -4,20 +4,7 @@
 #ifndef RANKTRACE_PMPI_COLLECTIVES_H
 #define RANKTRACE_PMPI_COLLECTIVES_H
 
-#include "pmpi/wrapper.h"
-
-/* The blocks of a buffer, one for each rank. */
-struct blocks {
-    int64_t count;
-    const void *counts; /* in place of `count`: int or MPI_Count, as count_size says */
-    size_t count_size;
-    MPI_Datatype type;
-    const MPI_Datatype *types; /* in place of `type` */
-};
-
-#define SAME(n, t) (&(struct blocks){.count = (n), .type = (t)})
-#define EACH(n, t) (&(struct blocks){.counts = (n), .count_size = sizeof *(n), .type = (t)})
-#define TYPED(n, t) (&(struct blocks){.counts = (n), .count_size = sizeof *(n), .types = (t)})
+#include "pmpi/blocks.h"
 
 void record_barrier(MPI_Comm comm);
 void record_broadcast(MPI_Comm comm, int root, const struct blocks *data);

@@ -86,6 +86,16 @@ void record_unrelated_comm(MPI_Comm made)
     record_comm(made, ORIGIN_UNRELATED, 0, 0);
 }
 
+void record_comm_hints(MPI_Comm comm, MPI_Info info)
+{
+    char value[8] = "";
+    int found = 0;
+    if (comm != pmpi.comm_null && info != pmpi.info_null)
+        pmpi.Info_get(info, "mpi_assert_allow_overtaking", sizeof value - 1, value, &found);
+    if (found && strchr("tTyY1", value[0]))
+        put_comm_unordered(&this_lane, (struct comm_unordered_record){HANDLE(comm)});
+}
+
 void record_comm_name(MPI_Comm comm)
 {
     char name[MPI_MAX_OBJECT_NAME + 1] = "";

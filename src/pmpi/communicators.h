@@ -15,6 +15,9 @@ void record_copied_comm(MPI_Comm parent, MPI_Comm made);
 void record_child_comm(MPI_Comm parent, int tag, MPI_Comm made);
 void record_unrelated_comm(MPI_Comm made);
 
+/* Looks only at `info`, for the hint that lets messages overtake each other. */
+void record_comm_hints(MPI_Comm comm, MPI_Info info);
+
 void record_comm_name(MPI_Comm comm);
 void record_comm_free(int64_t handle);
 

@@ -1,7 +1,32 @@
 #include "pmpi/completions.h"
 
+#include "pmpi/fortran.h"
+
 #include <errno.h>
 #include <stdlib.h>
+
+static inline MPI_Request request_now(const struct watch *watch, int index)
+{
+    return watch->language == LANGUAGE_C
+               ? ((const MPI_Request *)watch->requests)[index]
+               : fortran_request(((const MPI_Fint *)watch->requests)[index]);
+}
+
+static inline int64_t place_of(const struct watch *watch, int index)
+{
+    size_t size = watch->language == LANGUAGE_C ? sizeof(MPI_Request) : sizeof(MPI_Fint);
+    return PLACE(watch->requests) + (int64_t)size * index;
+}
+
+/* Fortran counts from 1, but the mpi_f08 of MPICH before 4.1 hands out C's indices. */
+static int from_zero(const struct watch *watch, int index)
+{
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40100000
+    return index - (watch->language == LANGUAGE_FORTRAN);
+#else
+    return index - (watch->language != LANGUAGE_C);
+#endif
+}
 
 /* Without memory for the handles their completions cannot be recorded, so the lane stops. */
 static __attribute__((noinline)) bool watch_many(struct watch *watch, int count, int own)
@@ -20,8 +45,8 @@ static __attribute__((noinline)) bool watch_many(struct watch *watch, int count,
     return true;
 }
 
-MPI_Status *watch_begin(struct watch *watch, int count, const MPI_Request *requests,
-                        MPI_Status *statuses, int own)
+MPI_Status *watch_begin(struct watch *watch, int count, const void *requests, MPI_Status *statuses,
+                        int own)
 {
     watch->count = 0;
     watch->requests = requests;
@@ -32,7 +57,7 @@ MPI_Status *watch_begin(struct watch *watch, int count, const MPI_Request *reque
         return statuses;
     watch->count = count;
     for (int i = 0; i < count; i++)
-        watch->before[i] = requests[i];
+        watch->before[i] = request_now(watch, i);
     /* MPI need not fill in the status of a send, and what it leaves there is recorded. */
     for (int i = 0; i < own; i++)
         watch->statuses[i] = (MPI_Status){0};
@@ -62,10 +87,9 @@ static inline void complete(const struct watch *watch, int index, const MPI_Stat
     enum outcome outcome = class != MPI_SUCCESS && class != MPI_ERR_TRUNCATE ? OUTCOME_FAILED
                            : status_cancelled(status)                        ? OUTCOME_CANCELLED
                                                                              : OUTCOME_DONE;
-    put_complete(&this_lane, (struct complete_record){HANDLE(watch->before[index]),
-                                                      PLACE(&watch->requests[index]), outcome,
-                                                      status->MPI_SOURCE, status->MPI_TAG,
-                                                      status_bytes(status)});
+    put_complete(&this_lane, (struct complete_record){
+                                 HANDLE(watch->before[index]), place_of(watch, index), outcome,
+                                 status->MPI_SOURCE, status->MPI_TAG, status_bytes(status)});
 }
 
 static void leave(const struct call *call, int result, bool fruitless)
@@ -81,7 +105,7 @@ static void leave(const struct call *call, int result, bool fruitless)
 static int failed_request(const struct watch *watch, int result)
 {
     for (int i = 0; i < watch->count; i++)
-        if (watch->requests[i] != watch->before[i])
+        if (request_now(watch, i) != watch->before[i])
             return i;
     return watch->count == 1 && error_class(result) == MPI_ERR_TRUNCATE ? 0 : -1;
 }
@@ -91,7 +115,7 @@ void leave_one(struct watch *watch, const struct call *call, int result, const i
 {
     int which = result != MPI_SUCCESS ? failed_request(watch, result)
                 : flag && !*flag      ? -1
-                : index               ? *index
+                : index               ? from_zero(watch, *index)
                                       : 0;
     leave(call, result, flag && !was_live(watch, which));
     complete(watch, which, watch->statuses, result);
@@ -124,7 +148,7 @@ void leave_some(struct watch *watch, const struct call *call, int result, const 
     int count = (errors || result == MPI_SUCCESS) && *done != MPI_UNDEFINED ? *done : 0;
     leave(call, result, poll && count == 0);
     for (int i = 0; i < count && i < watch->count; i++)
-        complete(watch, indices[i], &watch->statuses[i],
+        complete(watch, from_zero(watch, indices[i]), &watch->statuses[i],
                  errors ? watch->statuses[i].MPI_ERROR : MPI_SUCCESS);
     watch_end(watch);
 }
@@ -133,27 +157,27 @@ void leave_start(struct watch *watch, const struct call *call, int result)
 {
     wrapper_leave(call, result);
     for (int i = 0; result == MPI_SUCCESS && i < watch->count; i++) {
-        const MPI_Request *request = &watch->requests[i];
-        if (!put_start(&this_lane,
-                       (struct start_record){HANDLE(watch->before[i]), PLACE(request),
-                                             USE_PERSISTENT, HANDLE(*request), PLACE(request)}))
+        struct start_record record = {HANDLE(watch->before[i]), place_of(watch, i),
+                                      USE_PERSISTENT,           HANDLE(request_now(watch, i)),
+                                      place_of(watch, i),       0};
+        if (!put_start(&this_lane, record))
             loss_add(TABLE_mpi_sends, LOSS_STARTS_LOST, 1, this_lane.last[CODING_TIME],
                      clock_now());
     }
     watch_end(watch);
 }
 
-void record_request(const MPI_Request *request, enum request_use use)
+void record_request(int64_t handle, const void *place, enum request_use use)
 {
-    put_request(&this_lane, (struct request_record){HANDLE(*request), PLACE(request), use});
+    put_request(&this_lane, (struct request_record){handle, PLACE(place), use});
 }
 
-void record_cancel(const MPI_Request *request)
+void record_cancel(int64_t handle, const void *place)
 {
-    put_cancel(&this_lane, (struct cancel_record){HANDLE(*request), PLACE(request)});
+    put_cancel(&this_lane, (struct cancel_record){handle, PLACE(place)});
 }
 
-void record_release(int64_t handle, const MPI_Request *place)
+void record_release(int64_t handle, const void *place)
 {
     put_release(&this_lane, (struct release_record){handle, PLACE(place)});
 }

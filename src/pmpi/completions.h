@@ -8,10 +8,13 @@
 
 enum { WATCH_FEW = 16 };
 
+enum language { LANGUAGE_C, LANGUAGE_FORTRAN, LANGUAGE_F08 };
+
 /* Wait and Test null the handles, so they are copied before the call. */
 struct watch {
+    enum language language; /* the caller sets this */
     int count;
-    const MPI_Request *requests;
+    const void *requests;
     MPI_Request *before;
     MPI_Status *statuses;
     void *allocated;
@@ -20,19 +23,8 @@ struct watch {
 };
 
 /* Gives the statuses to pass on: the program's, or `own` of ours. Each leave_ ends the watch. */
-MPI_Status *watch_begin(struct watch *watch, int count, const MPI_Request *requests,
-                        MPI_Status *statuses, int own);
-
-#define WATCH_HANDLES(count, requests)                                                             \
-    struct watch watch;                                                                            \
-    watch_begin(&watch, count, requests, NULL, 0)
-#define WATCH_ONE_STATUS(count, requests, status)                                                  \
-    struct watch watch;                                                                            \
-    status = watch_begin(&watch, count, requests, status, (status) == MPI_STATUS_IGNORE)
-#define WATCH_ALL_STATUSES(count, requests, statuses)                                              \
-    struct watch watch;                                                                            \
-    statuses = watch_begin(&watch, count, requests, statuses,                                      \
-                           (statuses) == MPI_STATUSES_IGNORE ? (count) : 0)
+MPI_Status *watch_begin(struct watch *watch, int count, const void *requests, MPI_Status *statuses,
+                        int own);
 
 /* A call with a `flag` is a poll, and one that completes nothing is fruitless. */
 void leave_one(struct watch *watch, const struct call *call, int result, const int *index,
@@ -42,8 +34,9 @@ void leave_some(struct watch *watch, const struct call *call, int result, const 
                 const int *indices, bool poll);
 void leave_start(struct watch *watch, const struct call *call, int result);
 
-void record_request(const MPI_Request *request, enum request_use use);
-void record_cancel(const MPI_Request *request);
-void record_release(int64_t handle, const MPI_Request *place);
+/* `place` is the program's variable. */
+void record_request(int64_t handle, const void *place, enum request_use use);
+void record_cancel(int64_t handle, const void *place);
+void record_release(int64_t handle, const void *place);
 
 #endif

@@ -45,6 +45,7 @@ static bool bind(void)
     pmpi.request_null = MPI_REQUEST_NULL;
     pmpi.info_null = MPI_INFO_NULL;
     pmpi.byte = MPI_BYTE;
+    pmpi.no_op = MPI_NO_OP;
     pmpi.errors_return = MPI_ERRORS_RETURN;
     return true;
 }
@@ -83,13 +84,15 @@ bool pmpi_recordable(void)
     static const bool for_open_mpi = false;
 #endif
     if (!library.profiled) {
-        say("nothing is recorded: the program's MPI has no profiling interface (PMPI).");
+        say_once_unlinked(
+            "nothing is recorded: the program's MPI has no profiling interface (PMPI).");
         return false;
     }
     bool is_open_mpi = find("ompi_mpi_comm_world") != NULL;
     dlerror();
     if (is_open_mpi != for_open_mpi)
-        say("nothing is recorded: ranktrace was built for %s, but the program uses %s. Rebuild it "
+        say_once_unlinked(
+            "nothing is recorded: ranktrace was built for %s, but the program uses %s. Rebuild it "
             "with cmake -DMPI_C_COMPILER= the program's mpicc.",
             for_open_mpi ? "Open MPI" : "MPICH", pmpi_version());
     return is_open_mpi == for_open_mpi;

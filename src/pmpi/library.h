@@ -8,6 +8,7 @@
 
 #include <mpi.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #if !defined(OPEN_MPI) && !defined(MPICH_VERSION)
@@ -24,6 +25,7 @@ struct pmpi {
     MPI_Request request_null;
     MPI_Info info_null;
     MPI_Datatype byte;
+    MPI_Op no_op;
     MPI_Errhandler errors_return;
 };
 #pragma GCC diagnostic pop
@@ -42,13 +44,14 @@ const char *pmpi_version(void);
 /* Says that the program called a function that no library has, and gives an error code. */
 int pmpi_missing(const char *name);
 
-/* The real call and nothing else. */
-#define PMPI_FORWARD(name, ...)                                                                    \
-    (pmpi_bind() && pmpi.name ? pmpi.name(__VA_ARGS__) : pmpi_missing(#name))
+/* The real call and nothing else, with the parameter types of the function `like`. */
+#define PMPI_FORWARD_AS(like, name, ...)                                                           \
+    (pmpi_bind() && pmpi.name ? ((__typeof__(like) *)(void *)pmpi.name)(__VA_ARGS__)               \
+                              : pmpi_missing(#name))
+#define PMPI_FORWARD(name, ...) PMPI_FORWARD_AS(PMPI_##name, name, __VA_ARGS__)
 
 /* A handle is a pointer in Open MPI and an int in MPICH. */
 #define HANDLE(handle) ((int64_t)(intptr_t)(handle))
-#define HANDLE_AT(pointer) ((pointer) ? HANDLE(*(pointer)) : 0)
 #define PLACE(pointer) ((int64_t)(intptr_t)(pointer))
 
 /* A status is read directly. Its fields are part of each library's binary interface, and the

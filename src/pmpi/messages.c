@@ -1,72 +1,39 @@
 #include "pmpi/messages.h"
 
-#include "core/notes.h"
+bool (*is_gpu_memory)(const void *address);
 
-/* These two give false if the record was lost. */
-static inline bool store_send(MPI_Comm comm, int dest, int tag, int64_t count, MPI_Datatype type)
+void record_send(MPI_Comm comm, int dest, int tag, int64_t count, MPI_Datatype type, int flags)
 {
-    return dest == MPI_PROC_NULL ||
-           put_send(&this_lane,
-                    (struct send_record){HANDLE(comm), dest, tag, data_bytes(count, type)});
-}
-
-static inline bool store_receive(MPI_Comm comm, int source, int tag, int64_t bytes)
-{
-    return source == MPI_PROC_NULL ||
-           put_receive(&this_lane, (struct receive_record){
-                                       HANDLE(comm), source == MPI_ANY_SOURCE ? RECORD_ANY : source,
-                                       tag == MPI_ANY_TAG ? RECORD_ANY : tag, bytes});
-}
-
-static void record_receive(MPI_Comm comm, int source, int tag, int64_t bytes)
-{
-    if (!store_receive(comm, source, tag, bytes))
-        lane_lose(&this_lane, TABLE_mpi_receives);
-}
-
-void record_send(MPI_Comm comm, int dest, int tag, int64_t count, MPI_Datatype type)
-{
-    if (!store_send(comm, dest, tag, count, type))
+    if (dest == MPI_PROC_NULL)
+        return;
+    struct send_record record = {HANDLE(comm), dest, tag, data_bytes(count, type), flags};
+    if (!put_send(&this_lane, record) && !(flags & MESSAGE_PATTERN))
         lane_lose(&this_lane, TABLE_mpi_sends);
 }
 
-void record_posted_receive(MPI_Comm comm, int source, int tag)
+void record_receive(MPI_Comm comm, int source, int tag, int64_t bytes, int flags)
 {
-    record_receive(comm, source, tag, 0);
+    if (source == MPI_PROC_NULL)
+        return;
+    struct receive_record record = {HANDLE(comm), source == MPI_ANY_SOURCE ? RECORD_ANY : source,
+                                    tag == MPI_ANY_TAG ? RECORD_ANY : tag, bytes, flags};
+    if (!put_receive(&this_lane, record) && !(flags & MESSAGE_PATTERN))
+        lane_lose(&this_lane, TABLE_mpi_receives);
 }
 
-void record_blind_receive(MPI_Comm comm, int source, int tag)
-{
-#ifdef OPEN_MPI
-    record_receive(comm, source, tag, 0);
-#else
-    record_receive(comm, source, tag, RECORD_NO_STATUS);
-#endif
-}
-
-void record_send_pattern(MPI_Comm comm, int dest, int tag, int64_t count, MPI_Datatype type)
-{
-    store_send(comm, dest, tag, count, type);
-}
-
-void record_receive_pattern(MPI_Comm comm, int source, int tag)
-{
-    store_receive(comm, source, tag, 0);
-}
-
-static void record_arrival(MPI_Comm comm, int source, const MPI_Status *status)
+void record_arrival(MPI_Comm comm, int source, const MPI_Status *status, int flags)
 {
     if (source != MPI_PROC_NULL)
-        record_receive(comm, status->MPI_SOURCE, status->MPI_TAG, status_bytes(status));
+        record_receive(comm, status->MPI_SOURCE, status->MPI_TAG, status_bytes(status), flags);
 }
 
 bool leave_receive(const struct call *call, int result, MPI_Comm comm, int source,
-                   const MPI_Status *status)
+                   const MPI_Status *status, const void *buffer)
 {
     wrapper_leave(call, result);
     bool taken = result == MPI_SUCCESS || error_class(result) == MPI_ERR_TRUNCATE;
     if (taken)
-        record_arrival(comm, source, status);
+        record_arrival(comm, source, status, kind_of(buffer));
     return taken;
 }
 
@@ -77,20 +44,10 @@ void record_probe(MPI_Comm comm, int source, const MPI_Status *status)
                   (struct probe_record){HANDLE(comm), status->MPI_SOURCE, status->MPI_TAG});
 }
 
-void record_match(MPI_Comm comm, int source, const MPI_Message *message, const MPI_Status *status)
+void record_matched_receive(int64_t message, const void *message_place, int64_t request,
+                            const void *request_place, int flags)
 {
-    put_request(&this_lane, (struct request_record){HANDLE(*message), PLACE(message), USE_MESSAGE});
-    record_arrival(comm, source, status);
-}
-
-void record_matched_receive(int64_t handle, const MPI_Message *place, const MPI_Request *request)
-{
-    put_start(&this_lane, (struct start_record){handle, PLACE(place),
-                                                request ? USE_MESSAGE_NONBLOCK : USE_MESSAGE,
-                                                HANDLE_AT(request), PLACE(request)});
-}
-
-void record_partitioned(void)
-{
-    note("partitioned operations are timed, but have no rows in mpi/sends or mpi/receives");
+    put_start(&this_lane, (struct start_record){message, PLACE(message_place),
+                                                request_place ? USE_MESSAGE_NONBLOCK : USE_MESSAGE,
+                                                request, PLACE(request_place), flags});
 }

@@ -6,14 +6,16 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-atomic_bool wrappers_recording;
+atomic_int wrappers_recording;
+atomic_bool wrappers_saw_session;
 
-/* The language bindings (libmpi_cxx, libmpi_mpifh, libmpichfort) only pass on the program's calls.
- */
-bool is_mpi_library_code(const void *address)
+/* The C++ bindings only pass on the program's calls. The Fortran ones are wrapped themselves, and
+ * may leave by a jump, with our own return address. */
+static bool is_in_mpi_library(const void *address)
 {
-    static const char *const prefixes[] = {"libmpi.so", "libmpich.so", "libmpi_cray", "libmpi_gnu",
-                                           "libmca_",   "mca_",        "libopen-"};
+    static const char *const prefixes[] = {
+        "libmpi.so", "libmpich.so", "libmpi_cray",  "libmpi_gnu",   "libmca_",    "mca_",
+        "libopen-",  "libmpifort",  "libmpichfort", "libmpi_mpifh", "libmpi_use", "libranktrace"};
     Dl_info info;
     if (!dladdr(address, &info) || !info.dli_fname)
         return false;
@@ -22,6 +24,20 @@ bool is_mpi_library_code(const void *address)
         if (strncmp(slash ? slash + 1 : info.dli_fname, prefixes[i], strlen(prefixes[i])) == 0)
             return true;
     return false;
+}
+
+/* dladdr takes microseconds, and under MPICH every Fortran call comes here. */
+bool is_mpi_library_code(const void *address)
+{
+    enum { REMEMBERED = 4096 };
+    static atomic_uintptr_t verdicts[REMEMBERED]; /* the address, then one bit */
+    atomic_uintptr_t *slot = &verdicts[hash_mix(0, (uintptr_t)address) % REMEMBERED];
+    uintptr_t verdict = atomic_load_explicit(slot, memory_order_relaxed);
+    if (verdict >> 1 != (uintptr_t)address) {
+        verdict = (uintptr_t)address << 1 | is_in_mpi_library(address);
+        atomic_store_explicit(slot, verdict, memory_order_relaxed);
+    }
+    return verdict & 1;
 }
 
 /* Open MPI's classes are their own codes. Its MPI_Error_class would raise the program's error

@@ -14,16 +14,19 @@
         TABLE_mpi_calls, name, "MPI_SUCCESS"                                                       \
     }
 
-/* The lifecycle switches this. */
-extern atomic_bool wrappers_recording;
+enum recording_level { RECORD_NOTHING, RECORD_CALLS, RECORD_QUERIES };
+
+/* The lifecycle sets the first and reads the second. */
+extern atomic_int wrappers_recording;
+extern atomic_bool wrappers_saw_session;
 
 bool is_mpi_library_code(const void *address);
 
 /* MPI libraries call MPI_ functions themselves, as ROMIO does. A call from one of the program's
  * callbacks is also inside another call, but is still the program's. */
-static inline bool wrapper_records(const void *return_address)
+static inline bool wrapper_records(enum recording_level level, const void *return_address)
 {
-    return atomic_load_explicit(&wrappers_recording, memory_order_acquire) &&
+    return atomic_load_explicit(&wrappers_recording, memory_order_acquire) >= (int)level &&
            (this_lane.depth == 0 || !is_mpi_library_code(return_address));
 }
 

@@ -212,6 +212,27 @@ static void backlog(int thousands)
     OK(cudaDeviceSynchronize());
 }
 
+static void reduce_on_gpu(void *, void *, int *, MPI_Datatype *)
+{
+    launch_plain(1);
+}
+
+/* Messages of no bytes, so that an MPI which knows nothing of CUDA never touches their buffers. */
+static void buffers()
+{
+    char plain_memory[8] = {};
+    void *kinds[] = {plain_memory, (void *)mapped_flags(), nullptr, nullptr};
+    OK(cudaMalloc(&kinds[2], 4096));
+    OK(cudaMallocManaged(&kinds[3], 4096));
+    for (int i = 0; i < 4; i++)
+        MPI_Sendrecv(kinds[i], 0, MPI_BYTE, rank, i, kinds[3 - i], 0, MPI_BYTE, rank, i,
+                     MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    OK(cudaGetLastError());
+    MPI_Op operation;
+    MPI_Op_create(reduce_on_gpu, 1, &operation);
+    MPI_Reduce_local(plain_memory, plain_memory + 4, 1, MPI_INT, operation);
+}
+
 static void subscribe_to_cupti(const char *path)
 {
     using Subscribe = int (*)(void **, void (*)(), void *);
@@ -271,6 +292,8 @@ int main(int argc, char **argv)
         handshakes(number);
     } else if (name == "backlog") {
         backlog(number);
+    } else if (name == "buffers") {
+        buffers();
     } else if (name == "many") {
         launch_plain(number);
     } else if (name == "fork") {

@@ -99,6 +99,14 @@ def test_no_kernel_is_missed_however_cuda_begins_and_ends(tmp_path, name, kernel
     assert (sampled(trace) > 10_000) == bool(flags)
 
 
+def test_messages_know_gpu_buffers_and_cuda_calls_their_mpi_call(tmp_path):
+    trace = whole(scenario(tmp_path, "buffers"))
+    assert list(trace["mpi/sends"].device_buffer) == [0, 0, 1, 1]
+    assert list(trace["mpi/receives"].device_buffer) == [1, 1, 0, 0]
+    (reduction,) = trace["mpi/calls"].query("name == 'MPI_Reduce_local'").index
+    assert list(trace["cuda/calls"].mpi_call) == [-1, -1, -1, reduction, reduction]
+
+
 def test_a_forked_child_neither_hangs_nor_writes(tmp_path):
     assert len(whole(scenario(tmp_path, "fork"))["gpu/kernels"]) == 2
 

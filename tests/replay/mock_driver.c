@@ -63,3 +63,13 @@ CUresult cuMemGetAddressRange_v2(CUdeviceptr *pbase, size_t *psize, CUdeviceptr 
     *psize = 4 << 20;
     return CUDA_SUCCESS;
 }
+
+/* Whatever lies at an odd address is on the GPU. */
+CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute *attributes,
+                                void **data, CUdeviceptr ptr)
+{
+    if (numAttributes != 1 || *attributes != CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+        return CUDA_ERROR_INVALID_VALUE;
+    *(unsigned *)*data = ptr % 2 ? CU_MEMORYTYPE_DEVICE : 0;
+    return CUDA_SUCCESS;
+}

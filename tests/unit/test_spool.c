@@ -34,7 +34,7 @@ static void *record_rounds(void *thread)
         call_enter(&call, TABLE_mpi_calls, spool.send);
         call_leave(&call, 0);
         put_request(&this_lane, (struct request_record){handle, tag, USE_ONCE});
-        put_send(&this_lane, (struct send_record){5, 0, tag, size_in_round(round)});
+        put_send(&this_lane, (struct send_record){5, 0, tag, size_in_round(round), 0});
         for (int poll = 0; poll < 3; poll++) {
             call_enter(&call, TABLE_mpi_calls, spool.test);
             poll < 2 ? call_leave_fruitless(&call) : call_leave(&call, 0);
@@ -183,9 +183,9 @@ TEST(a_spool_with_fewer_fields_reads_the_rest_as_zero)
     struct record_reader reader = {.blocks.spool = &older, .at = records, .end = records + 6};
     struct record record;
     assert_true(record_read(&reader, &record));
-    assert_memory_equal(&record.send, &((struct send_record){5, -2, 0, 0}), sizeof record.send);
+    assert_memory_equal(&record.send, &((struct send_record){5, -2, 0, 0, 0}), sizeof record.send);
     assert_true(record_read(&reader, &record));
-    assert_memory_equal(&record.send, &((struct send_record){4, 2, 0, 0}), sizeof record.send);
+    assert_memory_equal(&record.send, &((struct send_record){4, 2, 0, 0, 0}), sizeof record.send);
     assert_false(record_read(&reader, &record) || reader.blocks.gap);
 }
 

@@ -6,12 +6,12 @@ import re
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-STEPS = ("before", "leave", "after")
+STEPS = ("always", "before", "leave", "after", "query", "skip")
 
 
 @dataclass
 class Meaning:
-    """One entry: which functions, what their parameters are called, and the code of each step."""
+    """One entry: which functions, what their parameters are called, and the text of each step."""
 
     patterns: list[str]
     parameters: list[str]
@@ -21,17 +21,21 @@ class Meaning:
 def read_meanings(text: str) -> list[Meaning]:
     """The entries in order. Raises ValueError, naming the line, for one that cannot be read."""
     meanings: list[Meaning] = []
+    names: list[str] = []
     for number, line in enumerate(text.splitlines(), 1):
         if not line.strip() or line.lstrip().startswith("#"):
             continue
-        head = re.fullmatch(r"(\S[^()]*)\(([\w ]*)\)\s*", line)
+        head = re.fullmatch(r"(\S[^():]*)(\(([\w ]*)\))?\s*", line)
         step = re.fullmatch(rf"\s+({'|'.join(STEPS)}):\s*(\S.*)", line)
         if head:
-            meanings.append(Meaning(head[1].split(), head[2].split()))
-        elif step and meanings:
+            names += head[1].split()
+            if head[2]:
+                meanings.append(Meaning(names, head[3].split()))
+                names = []
+        elif step and meanings and not names:
             meanings[-1].steps[step[1]].append(step[2].rstrip())
         else:
-            raise ValueError(f"line {number} is neither 'Names (parameters)' nor '    step: code'")
+            raise ValueError(f"line {number} is neither 'Names (parameters)' nor '    step: text'")
     return meanings
 
 

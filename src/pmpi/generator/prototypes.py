@@ -16,6 +16,11 @@ class Parameter:
     before: str
     after: str = ""
 
+    @property
+    def type(self) -> str:
+        """Without const or spaces, and with an array as a pointer: "MPI_Request*"."""
+        return re.sub(r"\bconst\b|\s", "", self.before) + "*" * self.after.count("[")
+
     def named(self, name: str) -> str:
         """The parameter's declaration under this name."""
         return f"{self.before}{'' if self.before.endswith('*') else ' '}{name}{self.after}"
