@@ -16,13 +16,22 @@ GPU_WORK = ("gpu/kernels", "gpu/copies", "gpu/memsets")
 
 # References to these tables are int64, as are the columns of these names.
 EVENT_TABLES = ("mpi/calls", "cuda/calls", "ranges", *GPU_WORK)
-WIDE_COLUMNS = ("seq", "bytes", "bytes_sent", "bytes_received", "count")
+WIDE_COLUMNS = (
+    *("seq", "count"),
+    *("bytes", "bytes_sent", "bytes_received", "bytes_written", "bytes_read"),
+)
+
+# The bits of a seq above these number its series: 0 for ordinary operations, and one for each
+# initialisation of a partitioned operation or a persistent collective.
+SERIES_SHIFT = 40
 
 _MPI_CALL, _CUDA_CALL, _DEVICE = "row:mpi/calls", "row:cuda/calls", "row:gpu/devices"
 _TIMES = {"start": TIME, "end": TIME}
 _SPAN = {"rank": RANK, "thread": NUMBER, **_TIMES, "finished": FLAG, "name": TEXT}
 _CALL = {**_SPAN, "stack": "row:stacks", "result": TEXT}
-_OPERATION = {"rank": RANK, "call": _MPI_CALL, "done": _MPI_CALL, "comm": "row:mpi/comms"}
+_COMM, _WINDOW = "row:mpi/comms", "row:mpi/windows"
+_STARTED = {"rank": RANK, "call": _MPI_CALL, "done": _MPI_CALL}
+_OPERATION = {**_STARTED, "comm": _COMM}
 _MESSAGE = {**_OPERATION, "peer": RANK, "tag": NUMBER, "bytes": NUMBER, "seq": NUMBER}
 _WORK = {"rank": RANK, "device": _DEVICE, "stream": "row:gpu/streams", "call": _CUDA_CALL, **_TIMES}
 
@@ -93,6 +102,20 @@ OPTIONAL: dict[str, dict[str, str]] = {
         "remote_members": "row:mpi/members",
     },
     "mpi/members": {"world_rank": RANK},
+    "mpi/sends": {"device_buffer": FLAG},
+    "mpi/receives": {"device_buffer": FLAG},
+    "mpi/windows": {"comm": _COMM},
+    "mpi/one_sided": {
+        **_STARTED,
+        "window": _WINDOW,
+        "target": RANK,
+        "bytes_sent": NUMBER,
+        "bytes_received": NUMBER,
+    },
+    "mpi/window_syncs": {"rank": RANK, "call": _MPI_CALL, "window": _WINDOW, "target": RANK},
+    "mpi/files": {"comm": _COMM, "name": TEXT},
+    "mpi/io": {**_STARTED, "file": "row:mpi/files", "bytes_written": NUMBER, "bytes_read": NUMBER},
+    "cuda/calls": {"mpi_call": _MPI_CALL},
     "cuda/ipc": {"action": TEXT},
     "gpu/memsets": _WORK,
 }

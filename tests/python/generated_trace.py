@@ -20,7 +20,8 @@ WIDE_REFERENCES = ("mpi/calls", "cuda/calls", "mpi/members")
 
 SPAN = "rank:rank thread:int start:time end:time finished:flag name:text"
 CALL = f"{SPAN} stack:stacks result:text"
-OPERATION = "rank:rank call:mpi/calls done:mpi/calls comm:mpi/comms"
+STARTED = "rank:rank call:mpi/calls done:mpi/calls"
+OPERATION = f"{STARTED} comm:mpi/comms"
 MESSAGE = f"{OPERATION} peer:rank tag:int bytes:long seq:long"
 WORK = "rank:rank device:gpu/devices stream:gpu/streams call:cuda/calls start:time end:time"
 LAYOUT = {
@@ -39,7 +40,13 @@ LAYOUT = {
     "mpi/comms": "size:int name:text parent:mpi/comms members:mpi/members remote_size:int "
     "remote_members:mpi/members",
     "mpi/members": "world_rank:rank",
-    "cuda/calls": CALL,
+    "mpi/windows": "comm:mpi/comms",
+    "mpi/one_sided": f"{STARTED} window:mpi/windows target:rank bytes_sent:long "
+    "bytes_received:long",
+    "mpi/window_syncs": "rank:rank call:mpi/calls window:mpi/windows target:rank",
+    "mpi/files": "comm:mpi/comms name:text",
+    "mpi/io": f"{STARTED} file:mpi/files bytes_written:long bytes_read:long",
+    "cuda/calls": f"{CALL} mpi_call:mpi/calls",
     "cuda/ipc": "rank:rank call:cuda/calls handle:long bytes:long kind:text action:text",
     "gpu/devices": "host:text uuid:text name:text",
     "gpu/streams": "rank:rank device:gpu/devices context:long id:long name:text",
@@ -193,7 +200,7 @@ def store_indexes(file, table, data, ranks):
 
 
 def small_job():
-    """Three ranks with a valid row or more in every table but losses and notes."""
+    """Three ranks with a valid row or more of every kind but losses, notes, one-sided and I/O."""
     job = GeneratedTrace()
     main = job.add("stacks", function="main", file="solver.c", line=88)
     job.add("stacks", parent=main, function="exchange")

@@ -255,6 +255,42 @@ def seq_of_collectives(job, over):
     job.collective("MPI_Barrier", {0: (300, 400)}, seq=0 if over else 2)
 
 
+@scenario("collective-order")
+def persistent_collectives_started_in_any_order(job, over):
+    for start, seq in enumerate((2 << 40, 0, (1 << 40) + 1, 1, (1 << 40) + 2 - 2 * over)):
+        job.collective("MPI_Start", {0: (start, start)}, seq=seq)
+
+
+@scenario("message-order")
+def partitioned_sends_among_ordinary_ones(job, over):
+    for start, seq in enumerate((2 << 40, 0, 1 << 40, 1, (1 << 40) + 1 - over)):
+        job.send(0, 1, start, start, seq=seq)
+        if start < 4 or not over:
+            job.receive(1, 0, 100 + start, 100 + start, seq=seq)
+
+
+@scenario("membership", "mpi/one_sided", "mpi/window_syncs")
+def target_outside_the_window(job, over, table):
+    window = job.add("mpi/windows", comm=job.comm([2, 0]))
+    job.add(table, rank=0, window=window, target=2 - over)
+
+
+@scenario("membership")
+def read_of_a_file_that_others_opened(job, over):
+    job.add("mpi/io", rank=2 - over, file=job.add("mpi/files", comm=job.comm([2, 0])))
+
+
+@scenario("done-after-call", "mpi/one_sided", "mpi/io")
+def transfer_done_before_it_began(job, over, table):
+    call, done = job.mpi(0, "MPI_Start", 200, 300), job.mpi(0, "MPI_Wait", 100, 200 - over)
+    job.add(table, rank=0, call=call, done=done)
+
+
+@scenario("own-references")
+def cuda_call_inside_another_ranks_mpi_call(job, over):
+    job.cuda(0, "cudaMemcpy", 120, 180, mpi_call=job.mpi(over, "MPI_Send", 100, 200))
+
+
 @scenario("collective-parts")
 def two_functions(job, over):
     job.collective("MPI_Scan", {0: (1, 9)})

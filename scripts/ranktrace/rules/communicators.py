@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ranktrace.rules.rule import Cases, Rule, cases
@@ -59,16 +61,26 @@ def groups(subject: Subject) -> Cases:
             yield 1, f"/mpi/members row {row}: the same group begins at row {other}"
 
 
+def _uses(subject: Subject) -> Iterator[tuple[str, Array, str]]:
+    """Each table of operations, its rows' communicators, and the column that names a partner."""
+    yield "mpi/sends", subject["mpi/sends"]["comm"], "peer"
+    yield "mpi/receives", subject["mpi/receives"]["comm"], "peer"
+    yield "mpi/collectives", subject["mpi/collectives"]["comm"], "root"
+    for table, column, owner, partner in (
+        ("mpi/one_sided", "window", "mpi/windows", "target"),
+        ("mpi/window_syncs", "window", "mpi/windows", "target"),
+        ("mpi/io", "file", "mpi/files", "rank"),
+    ):
+        if table in subject.trace:
+            yield table, subject.follow(subject[table][column], owner, "comm", absent=-1), partner
+
+
 def membership(subject: Subject) -> Cases:
     """Ranks, peers and roots are members of the communicator; a peer, of the remote group."""
     if not _lists_members(subject):
         return
-    for table, name in (
-        ("mpi/sends", "peer"),
-        ("mpi/receives", "peer"),
-        ("mpi/collectives", "root"),
-    ):
-        comm, rank, other = (subject[table][column] for column in ("comm", "rank", name))
+    for table, comm, name in _uses(subject):
+        rank, other = subject[table]["rank"], subject[table][name]
         rank_local, rank_remote = (_in_group(subject, comm, g, rank) for g in (_LOCAL, _REMOTE))
         local, remote = (_in_group(subject, comm, g, other) for g in (_LOCAL, _REMOTE))
         if name == "peer":

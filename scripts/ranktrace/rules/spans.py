@@ -45,7 +45,9 @@ def unfinished_ends_last(subject: Subject) -> Cases:
 
 def done_after_call(subject: Subject) -> Cases:
     """The call that completes an operation does not end before the one that starts it began."""
-    for table in ("mpi/sends", "mpi/receives", "mpi/collectives"):
+    for table in ("mpi/sends", "mpi/receives", "mpi/collectives", "mpi/one_sided", "mpi/io"):
+        if table not in subject.trace:
+            continue
         call, done = subject[table]["call"], subject[table]["done"]
         began = subject.follow(call, "mpi/calls", "start")
         ended = subject.follow(done, "mpi/calls", "end")
