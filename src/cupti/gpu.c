@@ -40,7 +40,8 @@ static void drain(void)
 }
 
 /* MPI_Finalize may come from an exit handler, after CUDA and CUPTI have run theirs. One that is
- * registered once they are up runs before those. */
+ * registered later runs before those, so `drain` is registered when CUPTI has been loaded, and again
+ * when CUDA is up. */
 static void on_first_context(void)
 {
     if (atomic_exchange(&gpu.has_context, true))
@@ -142,6 +143,7 @@ bool gpu_start(const struct options *options)
     pc_sampling_start(options->pc_sampling);
     enable_callbacks();
     gpu.started = true;
+    atexit(drain);
     if (devices_are_known())
         on_first_context();
     return true;

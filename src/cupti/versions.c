@@ -5,8 +5,8 @@
 #include "cupti/vendor.h"
 #include "stack/elf_file.h"
 
-/* CUPTI maps the GPU's timer onto our counter and promises no accuracy. docs/clock.md has the
- * measurement that this allowance comes from. */
+/* CUPTI maps the GPU's timer onto our counter and promises no accuracy. The handshakes in tests/gpu
+ * hold this allowance against a real GPU. */
 enum { GPU_STAMP_ERROR_NS = 10000 };
 
 /* nvcc links the runtime statically, so its functions are often in no table but the file's. The

@@ -5,6 +5,7 @@
 #include "pmpi/wrapper.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 static struct {
     bool begun;
@@ -121,8 +122,15 @@ EXPORTED int MPI_Finalize(void)
 FORTRAN_ENTRIES(_)
 FORTRAN_ENTRIES(_f08_)
 
-/* Runs after the program's exit handlers and destructors, any of which may still finalize MPI. */
+static void after_everything(int status, void *unused)
+{
+    (void)status, (void)unused;
+    recording_abandon("a rank exited without MPI_Finalize");
+}
+
+/* Exit handlers have run by now, but the destructors of the program's libraries have not, and one of
+ * them may still finalize MPI. A handler that is added now runs after those. */
 __attribute__((destructor)) static void on_exit_of_program(void)
 {
-    recording_abandon("a rank exited without MPI_Finalize");
+    on_exit(after_everything, NULL);
 }
