@@ -19,7 +19,7 @@ def c_wrapper(wrapped: Wrapped) -> str:
         f"intptr_t {n}_wide" if n in wide else p.named(n) for n, p in parameters.items()
     )
     passed = ", ".join(f"{n}_wide" if n in wide else n for n in parameters)
-    head = f"int wrap_{name}({declared})"
+    head = f"int wrap_{name}({declared or 'void'})"
     return f'\nEXPORTED {head} __asm__("MPI_{name}");' + definition(
         head,
         [

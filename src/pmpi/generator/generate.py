@@ -16,8 +16,7 @@ BANNER = "/* Generated from mpi.h and src/pmpi/functions.txt. Do not edit. */\n"
 
 def can_be_timed(function: Prototype) -> bool:
     """Whether a function that the table does not know fits the wrappers' pattern."""
-    kinds = [parameter.type for parameter in function.parameters]
-    return function.result == "int" and bool(kinds) and "..." not in kinds
+    return function.result == "int" and all(p.type != "..." for p in function.parameters)
 
 
 def generate(header: str, table: str) -> dict[str, str]:

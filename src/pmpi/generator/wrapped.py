@@ -34,15 +34,14 @@ class Wrapped:
 
     def after(self) -> list[str]:
         """The entry's steps, behind the one that any function which makes a request has."""
-        name, last = list(self.parameters.items())[-1]
-        if (
-            last.type != "MPI_Request*"
-            or name in self.meaning.parameters
-            or self.meaning.steps["query"]
-        ):
-            return self.meaning.steps["after"]
+        steps = self.meaning.steps
+        name = next(reversed(self.parameters), None)
+        if name is None or name in self.meaning.parameters or steps["query"]:
+            return steps["after"]
+        if self.parameters[name].type != "MPI_Request*":
+            return steps["after"]
         use = "USE_PERSISTENT" if base_name(self.function.name).endswith("_init") else "USE_ONCE"
-        return [f"record_request(REQUEST_AT({name}), {name}, {use})", *self.meaning.steps["after"]]
+        return [f"record_request(REQUEST_AT({name}), {name}, {use})", *steps["after"]]
 
     def recording(self, return_address: str, real_call: list[str]) -> list[str]:
         """The lines that record the call. `real_call` must leave its code in `result`."""
