@@ -142,10 +142,11 @@ static void finish(const struct step *step, struct operation *operation,
     struct mpi_sends_row *row = edit(step, operation);
     operation->row = -1;
     row->done = step->position->after.row;
+    /* Open MPI leaves unset whether a read was cancelled, so only an error counts against it. */
     if (is_message(operation))
         finish_message(step, operation, row, record);
     else if (operation->table == TABLE_mpi_io && operation->bytes_received == RECORD_UNKNOWN &&
-             record->outcome == OUTCOME_DONE)
+             record->outcome != OUTCOME_FAILED)
         ((struct mpi_io_row *)row)->bytes_read = record->bytes;
 }
 

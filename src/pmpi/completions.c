@@ -87,9 +87,10 @@ static inline void complete(const struct watch *watch, int index, const MPI_Stat
     enum outcome outcome = class != MPI_SUCCESS && class != MPI_ERR_TRUNCATE ? OUTCOME_FAILED
                            : status_cancelled(status)                        ? OUTCOME_CANCELLED
                                                                              : OUTCOME_DONE;
-    put_complete(&this_lane, (struct complete_record){
-                                 HANDLE(watch->before[index]), place_of(watch, index), outcome,
-                                 status->MPI_SOURCE, status->MPI_TAG, status_bytes(status)});
+    put_complete(&this_lane,
+                 (struct complete_record){HANDLE(watch->before[index]), place_of(watch, index),
+                                          outcome, status->MPI_SOURCE, status->MPI_TAG,
+                                          arrived_bytes(status, class == MPI_ERR_TRUNCATE)});
 }
 
 static void leave(const struct call *call, int result, bool fruitless)

@@ -66,6 +66,12 @@ static inline int64_t status_bytes(const MPI_Status *status)
 #endif
 }
 
+/* MPICH leaves the size of a truncated receive unset. */
+static inline int64_t arrived_bytes(const MPI_Status *status, bool truncated)
+{
+    return truncated ? -1 : status_bytes(status);
+}
+
 static inline bool status_cancelled(const MPI_Status *status)
 {
 #ifdef OPEN_MPI

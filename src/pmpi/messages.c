@@ -32,8 +32,9 @@ bool leave_receive(const struct call *call, int result, MPI_Comm comm, int sourc
 {
     wrapper_leave(call, result);
     bool taken = result == MPI_SUCCESS || error_class(result) == MPI_ERR_TRUNCATE;
-    if (taken)
-        record_arrival(comm, source, status, kind_of(buffer));
+    if (taken && source != MPI_PROC_NULL)
+        record_receive(comm, status->MPI_SOURCE, status->MPI_TAG,
+                       arrived_bytes(status, result != MPI_SUCCESS), kind_of(buffer));
     return taken;
 }
 
