@@ -30,11 +30,19 @@ def cached(name):
 
 
 @cache
-def is_open_mpi():
+def open_mpi_version():
+    """The major version of the launcher, or None if it is another MPI's."""
     said = subprocess.run(
         [cached("MPIEXEC_EXECUTABLE"), "--version"], capture_output=True, text=True, check=False
     )
-    return "Open" in said.stdout
+    found = re.search(r"\(Open ?(?:MPI|RTE)\) (\d+)", said.stdout)
+    return int(found[1]) if found else None
+
+
+def require_function(name):
+    """Skips the test unless the build's mpi.h declares the function."""
+    if not re.search(rf"\b{name} *\(", (BUILD / "src/generated/mpi.i").read_text()):
+        pytest.skip(f"this MPI has no {name}")
 
 
 @cache
@@ -61,6 +69,8 @@ def environment(**more):
         "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
         "OMPI_MCA_rmaps_base_oversubscribe": "1",
         "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+        # Every rank is on this machine, whose other interfaces may lead nowhere.
+        "OMPI_MCA_btl_tcp_if_include": "lo",
         "RANKTRACE_PYTHON": sys.executable,
         **{name: str(value) for name, value in more.items()},
     }
@@ -127,6 +137,13 @@ class Trace:
         return sends[sends.seq >= 0].merge(
             receives, on=["comm", "sender", "receiver", "tag", "seq"], suffixes=("_out", "_in")
         )
+
+    def names(self, rows):
+        """The functions of these rows of /mpi/calls, without "MPI_"."""
+        return list(self["mpi/calls"].name[rows].str[4:])
+
+    def rows(self, table, *columns):
+        return list(self[table][list(columns)].itertuples(index=False, name=None))
 
     def check(self):
         result = execute([RANKTRACE, "check", self.path], self.path.parent)

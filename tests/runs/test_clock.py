@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from traced_jobs import is_open_mpi, program, traced
+from traced_jobs import open_mpi_version, program, traced
 
 HOUR = 3600
 BURST = 50
@@ -41,8 +41,9 @@ def skewed_monotonic(folder, ranks, milliseconds, offsets=None):
 
 
 def fake_nodes(folder, nodes, per_node):
-    if not is_open_mpi():
-        pytest.skip("fake nodes need Open MPI's launcher")
+    # Any other launcher ignores the agent below, and would call the real ssh.
+    if open_mpi_version() != 4:
+        pytest.skip("fake nodes need Open MPI 4's launcher")
     may = subprocess.run(["unshare", "--uts", "--time", "true"], capture_output=True, check=False)
     if may.returncode:
         pytest.skip("fake nodes need the right to make namespaces")

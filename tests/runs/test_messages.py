@@ -109,7 +109,7 @@ def test_failing_calls_behave_as_untraced_and_a_truncated_receive_takes_its_mess
     results = run.trace["mpi/calls"].query("rank == 1 and result != 'MPI_SUCCESS'").result
     assert list(results) == ["MPI_ERR_RANK", "MPI_ERR_TYPE", "MPI_ERR_TRUNCATE"]
     assert list(run.trace.messages.bytes_out) == [100, 7]
-    assert run.trace.messages.bytes_in[1] == 7
+    assert list(run.trace.messages.bytes_in) == [-1, 7]
 
 
 def test_a_run_of_fruitless_polls_is_one_row(tmp_path):
