@@ -1,10 +1,10 @@
 #include "cupti/devices.h"
 
 #include "core/journal.h"
-#include "core/notes.h"
 #include "cupti/vendor.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -93,15 +93,22 @@ bool device_memory_at(const void *address)
     return type == CU_MEMORYTYPE_DEVICE;
 }
 
-/* Asking the driver would initialise CUDA in a program that does not use it. */
-void devices_explain_absence(void)
+static bool can_open(const char *path)
+{
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+    if (fd >= 0)
+        close(fd);
+    return fd >= 0;
+}
+
+/* Asking the driver would initialise CUDA in a program that may not use it. WSL has /dev/dxg. */
+const char *devices_absence(void)
 {
     if (devices_are_known())
-        return;
+        return NULL;
+    if (!can_open("/dev/nvidiactl") && !can_open("/dev/dxg"))
+        return "this machine has NVIDIA's driver library, but no GPU that the job may use";
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    if (access("/dev/nvidiactl", R_OK | W_OK) != 0 && access("/dev/dxg", R_OK | W_OK) != 0)
-        note("no GPU work is recorded: this machine has an NVIDIA driver, but no GPU that the job "
-             "may use");
-    else if (visible && (!visible[0] || !strchr("0123456789GM", visible[0])))
-        note("no GPU work is recorded: CUDA_VISIBLE_DEVICES hides every GPU");
+    bool hidden = visible && (!visible[0] || !strchr("0123456789GM", visible[0]));
+    return hidden ? "CUDA_VISIBLE_DEVICES hides every GPU" : NULL;
 }

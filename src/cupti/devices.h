@@ -14,7 +14,7 @@ void devices_describe(void);
 bool device_memory_at(const void *address);
 bool device_uuid(int ordinal, char text[static UUID_TEXT_SIZE]);
 
-/* For a program that did nothing on a GPU: makes a note if there was none that it could use. */
-void devices_explain_absence(void);
+/* Why the program has no GPU to use, or NULL if it seems to have one. */
+const char *devices_absence(void);
 
 #endif

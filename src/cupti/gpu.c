@@ -40,8 +40,8 @@ static void drain(void)
 }
 
 /* MPI_Finalize may come from an exit handler, after CUDA and CUPTI have run theirs. One that is
- * registered later runs before those, so `drain` is registered when CUPTI has been loaded, and again
- * when CUDA is up. */
+ * registered later runs before those, so `drain` is registered when CUPTI has been loaded, and
+ * again when CUDA is up. */
 static void on_first_context(void)
 {
     if (atomic_exchange(&gpu.has_context, true))
@@ -111,7 +111,8 @@ static bool subscribe(void)
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
         return fail("CUPTI takes one subscriber, and another profiler in this process has it; run "
                     "without that one");
-    return cupti_succeeded(result, "cuptiSubscribe");
+    const char *absence = result == CUPTI_SUCCESS ? NULL : devices_absence();
+    return absence ? fail("%s", absence) : cupti_succeeded(result, "cuptiSubscribe");
 }
 
 static void enable_callbacks(void)
@@ -175,8 +176,9 @@ void gpu_stop(void)
     if (cupti_is_up)
         cupti.Unsubscribe(gpu.subscriber);
     activities_account_for(launched);
-    if (cupti_is_up && !gpu.has_context)
-        devices_explain_absence();
+    const char *absence = cupti_is_up && !gpu.has_context ? devices_absence() : NULL;
+    if (absence)
+        note("no GPU work is recorded: %s", absence);
 }
 
 void gpu_disown(void)

@@ -128,8 +128,8 @@ static void after_everything(int status, void *unused)
     recording_abandon("a rank exited without MPI_Finalize");
 }
 
-/* Exit handlers have run by now, but the destructors of the program's libraries have not, and one of
- * them may still finalize MPI. A handler that is added now runs after those. */
+/* Exit handlers have run by now, but the destructors of the program's libraries have not, and one
+ * of them may still finalize MPI. A handler that is added now runs after those. */
 __attribute__((destructor)) static void on_exit_of_program(void)
 {
     on_exit(after_everything, NULL);

@@ -32,12 +32,24 @@ static uint64_t now(void)
     return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
 }
 
+/* As a reduction, so that the calls are made inside an MPI call. */
+static void play(void *in, void *out, int *count, MPI_Datatype *type)
+{
+    (void)in, (void)out, (void)count, (void)type;
+    for (uint64_t end = mock_play(now(), set_clock); now() < end;)
+        usleep(10000);
+}
+
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
-    for (uint64_t end = mock_play(now(), set_clock); now() < end;)
-        usleep(10000);
+    MPI_Op operation;
+    MPI_Op_create(play, 1, &operation);
+    MPI_Reduce_local(&(int){0}, &(int){0}, 1, MPI_INT, operation);
     mock_finish_work();
+    static _Alignas(2) char buffers[2]; /* to the mock driver, an odd address is the GPU's */
+    MPI_Sendrecv(&buffers[1], 1, MPI_BYTE, 0, 0, &buffers[0], 1, MPI_BYTE, 0, 0, MPI_COMM_SELF,
+                 MPI_STATUS_IGNORE);
     MPI_Barrier(MPI_COMM_WORLD); /* no rank gives up its claim on the GPU before all have asked */
     return MPI_Finalize();
 }

@@ -30,6 +30,14 @@ def test_the_trace_holds_what_the_program_did(tmp_path, fault):
     assert trace["notes"].empty
 
 
+def test_messages_know_gpu_buffers_and_cuda_calls_their_mpi_call(tmp_path):
+    trace = replay(tmp_path, ranks=2).trace
+    assert list(trace["mpi/sends"].device_buffer) == [1, 1]
+    assert list(trace["mpi/receives"].device_buffer) == [0, 0]
+    reductions = trace["mpi/calls"].query("name == 'MPI_Reduce_local'").index.to_numpy()
+    assert list(trace["cuda/calls"].mpi_call) == list(reductions[trace["cuda/calls"]["rank"]])
+
+
 def test_ranks_on_one_gpu_share_its_row_and_one_of_them_samples(tmp_path):
     trace = replay(tmp_path, ranks=3, flags=SAMPLING).trace
     (gpu,) = trace["gpu/devices"].itertuples()
@@ -102,4 +110,4 @@ def test_what_cannot_be_had_costs_that_feature_and_one_line(tmp_path, fault, env
     assert why in line
     assert run.trace["notes"].text.str.contains(why).all()
     assert len(run.trace["gpu/kernels"]) == kernels
-    assert len(run.trace["mpi/calls"]) == 6
+    assert len(run.trace["mpi/calls"]) == 10
