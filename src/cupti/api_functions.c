@@ -47,8 +47,8 @@ static const struct {
     {"*Synchronize", API_OTHER},
     {"StreamWait*", API_OTHER},
     {"EventRecord*", API_OTHER},
-    {"DeviceReset", API_OTHER},
-    {"DevicePrimaryCtxReset", API_OTHER},
+    {"DeviceReset", API_RESET},
+    {"DevicePrimaryCtxReset", API_RESET},
 };
 
 enum api_role api_classify(const char *callback_name, char name[static API_NAME_SIZE])

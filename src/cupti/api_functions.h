@@ -11,6 +11,8 @@ enum api_role {
     API_OTHER,
     API_LAUNCH, /* of one kernel */
     API_GRAPH_LAUNCH,
+    API_RESET,
+    /* From here on, IPC. */
     API_GET_MEMORY,
     API_OPEN_MEMORY,
     API_CLOSE_MEMORY,

@@ -62,6 +62,9 @@ static void on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
     if (data->callbackSite == CUPTI_API_ENTER) {
         if (works && gpu.collecting)
             pc_sampling_before_launch(data);
+        /* The times of finished work are in the context's memory until they are collected. */
+        if (function->role == API_RESET && gpu.collecting)
+            cupti.ActivityFlushAll(0);
         api_call_enter(function, data);
     } else if (api_call_exit(function, data) && gpu.collecting) {
         buffers_relieve();
