@@ -103,6 +103,20 @@ static void huge(void)
     MPI_Bcast(out, 1, whole, 0, WORLD);
 }
 
+/* The type has no extent, so 4 GiB and more pass through one mebibyte on either side. */
+static void huge_message(void)
+{
+    enum { SIZE = 1 << 20, COUNT = 4097 };
+    static char data[2][SIZE];
+    MPI_Datatype block;
+    MPI_Datatype flat;
+    MPI_Type_contiguous(SIZE, MPI_BYTE, &block);
+    MPI_Type_create_resized(block, 0, 0, &flat);
+    MPI_Type_commit(&flat);
+    MPI_Sendrecv(data[0], COUNT, flat, 0, 0, data[1], COUNT + 1, flat, 0, 0, WORLD,
+                 MPI_STATUS_IGNORE);
+}
+
 /* Prints whether the program's first reading of the clock is where the clock begins. */
 static void first_wtime(void)
 {
@@ -152,6 +166,7 @@ int main(int argc, char **argv)
                                                 SCENARIO(restarted),
                                                 SCENARIO(freed_while_pending),
                                                 SCENARIO(huge),
+                                                SCENARIO(huge_message),
                                                 SCENARIO(first_wtime),
                                                 SCENARIO(callback),
                                                 SCENARIO(queries),

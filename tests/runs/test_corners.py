@@ -69,6 +69,11 @@ def test_sizes_pass_2_gib(tmp_path):
     ]
 
 
+def test_a_message_may_pass_4_gib(tmp_path):
+    (message,) = scenario(tmp_path, "huge_message").trace.messages.itertuples()
+    assert message.bytes_out == message.bytes_in == 4097 << 20
+
+
 def test_the_programs_clock_begins_where_it_would_untraced(tmp_path):
     assert (
         scenario(tmp_path, "first_wtime").result.stdout
