@@ -45,7 +45,8 @@ def assert_work(trace):
     assert (tiled.block_x, tiled.block_y, tiled.block_z) == (32, 2, 4)
     assert (tiled.static_shared_bytes, tiled.dynamic_shared_bytes) == (256, 1024)
     assert 4 <= tiled.registers <= 64
-    assert (tiled.local_bytes_per_thread, spilling.local_bytes_per_thread) == (0, 1024)
+    assert tiled.local_bytes_per_thread == 0
+    assert spilling.local_bytes_total >= 1024
     assert kernels.grid_x.iloc[-1] == 9
     assert (kernels.stream == tiled.stream).tolist() == [True, False, *[True] * 8]
 

@@ -45,7 +45,7 @@ static inline void handle_swap(int64_t last[static CODING_DELTAS])
     R(comm) R(comm_name) R(comm_free) R(request) R(start) R(complete) R(cancel) R(release) \
     R(send) R(receive) R(probe) R(collective) \
     R(correlation) R(ipc) R(kernel) R(copy) R(memset) R(pc_sample) R(pc_sampling) \
-    R(comm_unordered) R(opened) R(one_sided) R(window_sync) R(io)
+    R(comm_unordered) R(opened) R(one_sided) R(window_sync) R(io) R(graph_launch)
 
 /* In the journal. Ids count from 1. A long text is several records with one id. */
 #define RECORD_text(F)          F(UNSIGNED, id) F(TAIL, size)
@@ -95,13 +95,14 @@ static inline void handle_swap(int64_t last[static CODING_DELTAS])
 #define RECORD_window_sync(F) F(COMM, window) F(SIGNED, target) F(UNSIGNED, completes)
 #define RECORD_io(F)          F(COMM, file) F(UNSIGNED, written) F(SIGNED, read)
 
-/* `correlation` is inside the call that it names, `ipc` follows its call's `leave`. */
+/* `correlation` is inside the call that it names, the next two follow their call's `leave`. */
 #define RECORD_correlation(F) F(CALL_ID, id)
+#define RECORD_graph_launch(F) F(CALL_ID, id)
 #define RECORD_ipc(F)         F(SIGNED, handle) F(SIGNED, bytes) F(UNSIGNED, kind) F(UNSIGNED, action)
 #define GPU_WORK_FIELDS(F)    F(PAST, start) F(UNSIGNED, duration) F(CALL_ID, id) F(UNSIGNED, device) F(UNSIGNED, context) F(UNSIGNED, stream)
 #define RECORD_kernel(F)      GPU_WORK_FIELDS(F) F(UNSIGNED, name) F(UNSIGNED, grid_x) F(UNSIGNED, grid_y) F(UNSIGNED, grid_z) \
                               F(UNSIGNED, block_x) F(UNSIGNED, block_y) F(UNSIGNED, block_z) F(UNSIGNED, registers) \
-                              F(UNSIGNED, static_shared) F(UNSIGNED, dynamic_shared) F(UNSIGNED, local)
+                              F(UNSIGNED, static_shared) F(UNSIGNED, dynamic_shared) F(UNSIGNED, local) F(UNSIGNED, local_total)
 #define RECORD_copy(F)        GPU_WORK_FIELDS(F) F(UNSIGNED, kind) F(UNSIGNED, bytes)
 #define RECORD_memset(F)      GPU_WORK_FIELDS(F) F(UNSIGNED, bytes) F(UNSIGNED, value)
 /* Both add to what came before. */

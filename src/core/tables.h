@@ -154,7 +154,7 @@ enum { TRACE_FORMAT_VERSION = 1 };
 #define COLUMNS_mpi_receives(C) MESSAGE_COLUMNS(C) \
     C(peer,  RANK,  none,      "The rank that really sent it, or -1 if it is unknown or outside the job.") \
     C(tag,   INT,   none,      "The tag that it really had, or -1 if unknown.") \
-    C(bytes, LONG,  none,      "The size that really arrived, or -1 if its arrival was not seen.") \
+    C(bytes, LONG,  none,      "The size that really arrived, or -1 if its arrival was not seen or it was truncated.") \
     C(seq,   LONG,  none,      "As in mpi/sends.") \
     C(device_buffer, FLAG, none, "As in mpi/sends.") \
     C(probe, EVENT, mpi_calls, "The blocking probe that first saw the message, or -1.")
@@ -244,7 +244,8 @@ enum { TRACE_FORMAT_VERSION = 1 };
     C(registers,              INT,  none, "Registers of a thread.") \
     C(static_shared_bytes,    INT,  none, "Static shared memory of a block.") \
     C(dynamic_shared_bytes,   INT,  none, "Dynamic shared memory of a block.") \
-    C(local_bytes_per_thread, INT,  none, "Local memory of a thread.")
+    C(local_bytes_per_thread, INT,  none, "Local memory reserved for a thread, as CUPTI reports it: 0 for a kernel that fits the context's own stack.") \
+    C(local_bytes_total,      LONG, none, "Local memory reserved for the whole launch.")
 
 #define COLUMNS_gpu_copies(C) GPU_WORK_COLUMNS(C) \
     C(kind,  TEXT, none, "From where to where, such as host_to_device, device_to_device or peer_to_peer.") \

@@ -10,6 +10,9 @@
 /* CUPTI's own default, and how many of them it needs to keep going. */
 enum { DEVICE_BUFFER_SIZE = 3200000, FEWEST_DEVICE_BUFFERS = 4 };
 
+/* Full buffers come back this often, so that a few of them are used again and again. */
+enum { FLUSH_PERIOD_MS = 10 };
+
 /* A stamp this many ticks outside the recording is not a time. */
 #define STAMP_SLACK (INT64_C(1) << 31)
 
@@ -80,7 +83,8 @@ static void take_kernel(struct decoding *decoding, const CUpti_ActivityKernel9 *
                                    k->registersPerThread,
                                    k->staticSharedMemory,
                                    k->dynamicSharedMemory,
-                                   k->localMemoryPerThread};
+                                   k->localMemoryPerThread,
+                                   (int64_t)k->localMemoryTotal_v2};
     if (!put_kernel(&this_lane, record))
         lose(TABLE_gpu_kernels, k->start, k->end);
 }
@@ -209,14 +213,16 @@ bool activities_start(int64_t buffer_cap)
                                    "cuptiActivityRegisterCallbacks");
     for (size_t i = 0; i < COUNT_OF(kinds) && started; i++)
         started = cupti_succeeded(cupti.ActivityEnable(kinds[i]), "cuptiActivityEnable");
-    if (!started)
+    if (started)
+        cupti.ActivityFlushPeriod(FLUSH_PERIOD_MS);
+    else
         end();
     return started;
 }
 
 /* A plain flush gives back every buffer whose work has finished. A forced one also gives the rest,
  * without times, so it comes last. */
-void activities_drain(int64_t wait_ns)
+bool activities_drain(int64_t wait_ns)
 {
     int64_t since = clock_monotonic_ns();
     while (cupti.ActivityFlushAll(0) == CUPTI_SUCCESS && buffers_lent() > 0) {
@@ -229,6 +235,7 @@ void activities_drain(int64_t wait_ns)
     cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     count_dropped(NULL, 0);
     end();
+    return !activities.gave_up_waiting;
 }
 
 void activities_account_for(int64_t launched)

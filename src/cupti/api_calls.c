@@ -41,6 +41,8 @@ bool api_call_exit(const struct api_function *function, const CUpti_CallbackData
         calls.runtime_address = data->functionName;
     if (function->role == API_LAUNCH && !current.captured)
         atomic_fetch_add_explicit(&calls.launched, 1, memory_order_relaxed);
+    else if (function->role == API_GRAPH_LAUNCH && !current.captured)
+        put_graph_launch(&this_lane, (struct graph_launch_record){current.correlation});
     else if (function->role >= API_GET_MEMORY)
         ipc_record(function->role, data->functionParams);
     return true;

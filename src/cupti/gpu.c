@@ -31,8 +31,7 @@ static void drain(void)
         return;
     pthread_mutex_lock(&gpu.lock);
     if (gpu.collecting) {
-        activities_drain(gpu.options->gpu_wait);
-        pc_sampling_stop();
+        pc_sampling_stop(activities_drain(gpu.options->gpu_wait));
         versions_record(api_calls_runtime_address());
     }
     gpu.collecting = false;
@@ -47,6 +46,7 @@ static void on_first_context(void)
     if (atomic_exchange(&gpu.has_context, true))
         return;
     devices_describe();
+    buffers_prepare();
     atexit(drain);
 }
 

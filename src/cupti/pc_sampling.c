@@ -28,7 +28,7 @@ struct sampled_gpu {
 
 static struct {
     atomic_int mode;
-    atomic_bool serializing;
+    atomic_bool started, serializing;
     pthread_mutex_t lock;
     struct ARRAY_OF(struct sampled_gpu) gpus;
 } sampling = {.lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP};
@@ -106,6 +106,7 @@ static void consider(CUcontext context)
         bool serialized = may_serialize();
         gpu->context = context;
         gpu->sampler = sampler_start(context, device, serialized);
+        sampling.started = sampling.started || gpu->sampler;
         sampling.serializing = serialized;
     } else if (gpu && gpu->sampler && gpu->context != context) {
         note("PC samples cover one context on each GPU, and a rank launched kernels in another");
@@ -164,8 +165,13 @@ void pc_sampling_forget(CUcontext context)
     pthread_mutex_unlock(&sampling.lock);
 }
 
-void pc_sampling_stop(void)
+void pc_sampling_stop(bool idle)
 {
-    pc_sampling_forget(NULL);
+    if (idle) {
+        pc_sampling_forget(NULL);
+    } else if (sampling.started) {
+        pc_sampling_collect();
+        note("the last PC samples are missing: GPU work was still running when recording ended");
+    }
     sampling.mode = PC_SAMPLING_OFF;
 }

@@ -17,6 +17,8 @@ void pc_sampling_collect(void);
 
 /* Before the context is destroyed. */
 void pc_sampling_forget(CUcontext context);
-void pc_sampling_stop(void);
+
+/* Disabling a sampler waits for the kernels that are running, so without `idle` it is left on. */
+void pc_sampling_stop(bool idle);
 
 #endif

@@ -1,7 +1,6 @@
 #include "merge/convert.h"
 
 #include "core/failure.h"
-#include "core/losses.h"
 #include "merge/replay.h"
 #include "merge/rows_sort.h"
 
@@ -24,18 +23,6 @@ static struct clock_map clock_of(const struct spool_header *header)
     return clock_fit(only, only, clock_rate_between(header->started, latest_pair(header)));
 }
 
-static void add_loss(struct share *share, struct losses_row row, enum table table,
-                     enum loss_cause cause)
-{
-    row.what = share_text(share, table_layout(table)->path);
-    row.cause = share_text(share, loss_cause_text(cause));
-    memcpy(rows_append(share->tables[TABLE_losses]), &row, sizeof row);
-    if (row.count < 0)
-        share->uncounted_losses++;
-    else
-        share->lost_rows += row.count;
-}
-
 static bool breaks_counting(enum table table)
 {
     return table == TABLE_mpi_calls || table == TABLE_mpi_sends || table == TABLE_mpi_receives ||
@@ -53,9 +40,9 @@ static void add_counted_losses(struct conversion *conversion)
             int64_t end = clock_map_time(&conversion->clock, tally.end);
             start = start > conversion->from ? start : conversion->from;
             end = end > start ? end : start;
-            add_loss(conversion->share,
-                     (struct losses_row){conversion->rank, start, end, 0, 0, tally.count}, table,
-                     cause);
+            share_add_loss(conversion->share,
+                           (struct losses_row){conversion->rank, start, end, 0, 0, tally.count},
+                           table, cause);
             if (breaks_counting(table) && start < conversion->gap)
                 conversion->gap = start;
             if (end > conversion->until)
@@ -131,8 +118,8 @@ static void convert_spool(struct share *share, int rank, const struct spool_read
     add_counted_losses(&conversion);
     replay(&conversion);
     if (conversion.damaged)
-        add_loss(share, (struct losses_row){rank, conversion.gap, conversion.until, 0, 0, -1},
-                 TABLE_mpi_calls, LOSS_DAMAGED);
+        share_add_loss(share, (struct losses_row){rank, conversion.gap, conversion.until, 0, 0, -1},
+                       TABLE_mpi_calls, LOSS_DAMAGED);
     rows_sort(share->tables[TABLE_losses], first_row(&conversion, TABLE_losses),
               offsetof(struct losses_row, start));
     add_clock_rows(&conversion);
@@ -147,8 +134,8 @@ void convert_rank(struct share *share, int rank, int live_fd, int log_fd)
             return;
     if (live_fd < 0) {
         SHARE_ADD(share, ranks, .rank = rank);
-        add_loss(share, (struct losses_row){.rank = rank, .count = -1}, TABLE_mpi_calls,
-                 LOSS_NO_SPOOL);
+        share_add_loss(share, (struct losses_row){.rank = rank, .count = -1}, TABLE_mpi_calls,
+                       LOSS_NO_SPOOL);
         share->incomplete_ranks++;
         return;
     }

@@ -4,6 +4,7 @@
 
 struct launch {
     int64_t id, call, start;
+    bool awaits_work; /* a graph launch for which none has been found */
 };
 
 /* The columns that kernels, copies and memsets begin with. */
@@ -92,7 +93,8 @@ static void add_work(struct conversion *conversion, struct gpu_rows *gpu,
         SHARE_ADD(share, gpu_kernels, WORK, defined_function(&conversion->definitions, k->name),
                   (int32_t)k->grid_x, (int32_t)k->grid_y, (int32_t)k->grid_z, (int32_t)k->block_x,
                   (int32_t)k->block_y, (int32_t)k->block_z, (int32_t)k->registers,
-                  (int32_t)k->static_shared, (int32_t)k->dynamic_shared, (int32_t)k->local);
+                  (int32_t)k->static_shared, (int32_t)k->dynamic_shared, (int32_t)k->local,
+                  k->local_total);
     else if (record->kind == KIND_copy)
         SHARE_ADD(share, gpu_copies, WORK,
                   defined_string(&conversion->definitions, record->copy.kind), record->copy.bytes);
@@ -102,14 +104,14 @@ static void add_work(struct conversion *conversion, struct gpu_rows *gpu,
 }
 
 static void add_launch(struct conversion *conversion, struct gpu_rows *gpu, struct call_row call,
-                       int64_t id)
+                       int64_t id, bool of_graph)
 {
     if (!gpu->launches)
         gpu->launches = rows_new(sizeof(struct launch), conversion->share->scratch_folders);
     gpu->last_id = unwrap(gpu, id);
     if (gpu->launches && call.table == TABLE_cuda_calls)
         *(struct launch *)rows_append(gpu->launches) =
-            (struct launch){gpu->last_id, call.row, call.start};
+            (struct launch){gpu->last_id, call.row, call.start, of_graph};
 }
 
 static int64_t sum(int64_t a, int64_t b)
@@ -159,7 +161,10 @@ bool gpu_rows_take(struct conversion *conversion, struct gpu_rows *gpu,
     struct definitions *defined = &conversion->definitions;
     switch (record->kind) {
     case KIND_correlation:
-        add_launch(conversion, gpu, position->inside, record->correlation.id);
+        add_launch(conversion, gpu, position->inside, record->correlation.id, false);
+        return true;
+    case KIND_graph_launch:
+        add_launch(conversion, gpu, position->after, record->graph_launch.id, true);
         return true;
     case KIND_kernel:
     case KIND_copy:
@@ -189,7 +194,8 @@ static int64_t id_at(struct rows *launches, int64_t index)
     return ((const struct launch *)rows_at(launches, index))->id;
 }
 
-/* Work arrives in nearly the order of its launches, so the search widens from the last result. */
+/* Work arrives in nearly the order of its launches, so the search widens from the last result.
+ * Of equal ids it finds the last, which is a graph launch's own. */
 static const struct launch *find_launch(struct rows *launches, int64_t id, int64_t *near)
 {
     int64_t low = *near;
@@ -222,8 +228,25 @@ static int64_t tie_to_launches(struct rows *work, int64_t first, struct rows *la
         row->call = launch ? launch->call : -1;
         if (launch && launch->start - row->start > lead)
             lead = launch->start - row->start;
+        if (launch && launch->awaits_work)
+            ((struct launch *)rows_edit(launches, near))->awaits_work = false;
     }
     return lead;
+}
+
+/* When its pool on the GPU is used up, CUPTI leaves out whole graph launches and counts nothing. */
+static void find_unreported_graphs(struct conversion *conversion, struct rows *launches)
+{
+    for (int64_t i = 0; launches && i < launches->count; i++) {
+        const struct launch *launch = rows_at(launches, i);
+        if (launch->awaits_work) {
+            share_add_loss(
+                conversion->share,
+                (struct losses_row){conversion->rank, launch->start, conversion->until, 0, 0, -1},
+                TABLE_gpu_kernels, LOSS_GRAPHS);
+            return;
+        }
+    }
 }
 
 void gpu_rows_end(struct conversion *conversion, struct gpu_rows *gpu)
@@ -249,6 +272,7 @@ void gpu_rows_end(struct conversion *conversion, struct gpu_rows *gpu)
                   share_text(share, "GPU times are less exact than usual: CUPTI stamped some work "
                                     "before its launch, and gpu_clock_error_ns is wider by that"));
     }
+    find_unreported_graphs(conversion, gpu->launches);
     rows_free(gpu->launches);
     dictionary_free(&gpu->streams);
     dictionary_free(&gpu->samples);

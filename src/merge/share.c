@@ -55,6 +55,18 @@ int32_t share_text(struct share *share, const char *text)
     return strings_add(&share->strings, text, strlen(text));
 }
 
+void share_add_loss(struct share *share, struct losses_row row, enum table table,
+                    enum loss_cause cause)
+{
+    row.what = share_text(share, table_layout(table)->path);
+    row.cause = share_text(share, loss_cause_text(cause));
+    memcpy(rows_append(share->tables[TABLE_losses]), &row, sizeof row);
+    if (row.count < 0)
+        share->uncounted_losses++;
+    else
+        share->lost_rows += row.count;
+}
+
 /* Leaves the members as they were unless all are sound. */
 static bool append_members(struct ids *members, const uint8_t *runs, size_t size, int ranks)
 {

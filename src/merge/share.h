@@ -4,7 +4,7 @@
 #define RANKTRACE_MERGE_SHARE_H
 
 #include "core/dictionary.h"
-#include "core/tables.h"
+#include "core/losses.h"
 #include "merge/rows.h"
 
 /* The keys of the dictionaries. They have no padding, since they are compared as bytes. */
@@ -65,6 +65,10 @@ void share_free(struct share *share);
 /* The number of the text, made valid UTF-8. After a failure it is 0, the empty text. */
 int32_t strings_add(struct dictionary *strings, const void *text, size_t size);
 int32_t share_text(struct share *share, const char *text);
+
+/* Fills in the row's texts. */
+void share_add_loss(struct share *share, struct losses_row row, enum table table,
+                    enum loss_cause cause);
 
 /* -1 unless the runs make a group of a job of so many ranks. */
 int32_t groups_add(struct groups *groups, const void *runs, size_t size, int ranks);

@@ -310,6 +310,7 @@ int main(int argc, char **argv)
     }
     MPI_Finalize();
     if (flags) {
+        expect(number < 100 || cudaStreamQuery(nullptr) == cudaErrorNotReady, "a bounded wait");
         flags[0] = 1;
         OK(cudaDeviceSynchronize());
     }

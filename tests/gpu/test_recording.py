@@ -135,11 +135,13 @@ def test_a_million_graph_kernels_are_all_there(tmp_path):
     assert len(whole(scenario(tmp_path, "backlog", 1000))["gpu/kernels"]) == 1_000_001
 
 
-def test_what_does_not_fit_under_the_cap_is_counted(tmp_path):
+def test_what_does_not_fit_under_the_cap_is_counted_or_owned_up_to(tmp_path):
     trace = scenario(tmp_path, "backlog", 50, flags=["--gpu-buffer", "128KiB"]).trace
-    lost = trace["losses"]["count"].sum()
-    assert lost > 0
-    assert len(trace["gpu/kernels"]) + lost == 50_001
+    counts = trace["losses"]["count"]
+    missing = 50_001 - len(trace["gpu/kernels"]) - counts[counts > 0].sum()
+    assert counts.max() > 0
+    assert missing >= 0
+    assert (missing > 0) == (-1 in set(counts))
 
 
 @pytest.mark.parametrize(

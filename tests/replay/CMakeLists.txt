@@ -17,5 +17,3 @@ add_executable(player player.c)
 target_link_libraries(player PRIVATE mock MPI::MPI_C)
 target_link_options(player PRIVATE LINKER:--disable-new-dtags)
 set_target_properties(player PROPERTIES ENABLE_EXPORTS ON)
-
-add_executable(generate_tape generate_tape.c)

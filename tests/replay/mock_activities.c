@@ -55,6 +55,8 @@ static void add_kernel(const struct tape_entry *entry)
 {
     const char *name = (const char *)(tape_next(entry) + 1);
     bool spilling = strstr(name, "spilling");
+    if (((const CUpti_ActivityKernel9 *)(entry + 1))->graphNodeId && mock_fault("no_graphs"))
+        return;
     CUpti_ActivityKernel9 *kernel = spilling && mock_fault("withheld")
                                         ? NULL
                                         : append((const CUpti_Activity *)(entry + 1), entry->size);
@@ -154,4 +156,9 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t *valu
 {
     (void)attr;
     return value && *valueSize ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+CUptiResult cuptiActivityFlushPeriod(uint32_t time)
+{
+    return time ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }

@@ -1,8 +1,7 @@
-"""Generated data: a mock CUPTI plays a tape (README.md) through the real library."""
+"""Replayed data: what a real CUPTI delivered (README.md), through the real library."""
 
-import subprocess
-
-import pytest
+import gzip
+from pathlib import Path
 
 import known_gpu_work
 from traced_jobs import program, traced
@@ -14,7 +13,7 @@ SAMPLING = ["--pc-sampling", "continuous"]
 def replay(folder, fault="", ranks=1, flags=(), **env):
     player = program("tests/replay/player")
     tape = folder / "known.tape"
-    tape.write_bytes(subprocess.check_output([program("tests/replay/generate_tape")]))
+    tape.write_bytes(gzip.decompress(Path(__file__).with_name("known.tape.gz").read_bytes()))
     flags = ["--clock", "monotonic", *flags]
     return traced(folder, ranks, player, flags=flags, gpu=True, TAPE=tape, FAULT=fault, **env)
 
@@ -65,11 +64,19 @@ def test_ranks_on_one_gpu_share_its_row_and_one_of_them_samples(tmp_path):
 )
 def test_kernels_that_cupti_does_not_deliver_are_counted(tmp_path, fault, lost, cause):
     trace = replay(tmp_path, fault, flags=["--gpu-wait", "50ms"]).trace
-    (loss,) = trace["losses"].itertuples()
+    (loss,) = trace["losses"].query("count > 0").itertuples()
+    assert trace["losses"].cause.str.contains("graph launches").any() == (lost > 1)
     assert (loss.what, loss.count, cause in loss.cause) == ("gpu/kernels", lost, True)
     assert len(trace["gpu/kernels"]) == (KERNELS - 1 if lost == 1 else 0)
     assert len(trace["notes"]) == (lost > 1)
     known_gpu_work.assert_calls(trace)
+
+
+def test_a_graph_launch_that_cupti_leaves_out_is_owned_up_to(tmp_path):
+    run = replay(tmp_path, "no_graphs")
+    (loss,) = run.trace["losses"].itertuples()
+    assert (loss.count, loss.start) == (-1, run.trace["cuda/calls"].start[15])
+    assert "cannot be counted" in run.said[-1]
 
 
 def test_records_of_an_unknown_kind_are_counted(tmp_path):
@@ -82,7 +89,7 @@ def test_records_of_an_unknown_kind_are_counted(tmp_path):
 def test_what_does_not_fit_under_the_buffer_cap_is_counted(tmp_path):
     trace = replay(tmp_path, "flood", flags=["--gpu-buffer", "64KiB"]).trace
     stored = sum(len(trace[f"gpu/{table}"]) for table in ("kernels", "copies", "memsets"))
-    (loss,) = trace["losses"].itertuples()
+    (loss,) = trace["losses"].query("count > 0").itertuples()
     assert "RANKTRACE_GPU_BUFFER" in loss.cause
     assert 200 < stored < (64 << 10) / 200 + 5
     assert stored + loss.count == 100 * KERNELS + 5

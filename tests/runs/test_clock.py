@@ -49,18 +49,22 @@ def fake_nodes(folder, nodes, per_node):
         pytest.skip("fake nodes need the right to make namespaces")
     hosts = ",".join(f"node{n + 1}:{per_node}" for n in range(nodes))
     counters = [f"{(n + 2) % 5 * HOUR * 10**10},{ppm}" for n, ppm in enumerate(drifts(nodes))]
-    (folder / "agent").symlink_to(Path(__file__).with_name("fake-node.sh"))
+    (folder / "agent").write_text(Path(__file__).with_name("fake-node.sh").read_text())
+    (folder / "agent").chmod(0o700)
     return traced(
         folder,
         nodes * per_node,
         *by_rank("RANKTRACE_TEST_COUNTER", np.repeat(counters, per_node)),
         *[program("tests/programs/clock_truth"), "counter", 2000],
         launcher=["--host", hosts, "--bind-to", "none"],
+        OMPI_MCA_plm="rsh",
         OMPI_MCA_plm_rsh_agent=folder / "agent",
         OMPI_MCA_plm_rsh_no_tree_spawn=1,
         OMPI_MCA_if_base_do_not_resolve=1,
         OMPI_MCA_oob_tcp_if_include="lo",
         OMPI_MCA_btl_tcp_if_include="lo",
+        OMPI_MCA_pml="ob1",
+        OMPI_MCA_btl="self,vader,tcp",
         OMPI_MCA_rtc="^hwloc",
     )
 
