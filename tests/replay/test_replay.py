@@ -3,6 +3,8 @@
 import gzip
 from pathlib import Path
 
+import pytest
+
 import known_gpu_work
 from traced_jobs import program, traced
 
