@@ -58,7 +58,7 @@ def _left_early(subject: Subject, waits: Array, awaited: Array) -> Cases:
 
 
 def collective_order(subject: Subject) -> Cases:
-    """On one rank and comm, the seq of collectives is unique and increases with the call."""
+    """On one rank, comm and series, the seq of collectives is unique and rises with the call."""
     rows = subject[_TABLE]
     return misnumbered(_TABLE, rows, (rows["seq"] >= 0) & (rows["comm"] >= 0), ["rank", "comm"])
 

@@ -16,7 +16,7 @@ _MESSAGE = "rank {} to rank {}, comm {}, tag {}, seq {}"
 
 
 def message_order(subject: Subject) -> Cases:
-    """Within one comm, sender, receiver and tag, seq is unique and increases with the call."""
+    """Within one envelope and series, seq is unique and increases with the call."""
     for table in ("mpi/sends", "mpi/receives"):
         rows = subject[table]
         yield from misnumbered(table, rows, joinable(rows), ["rank", "comm", "peer", "tag"])
