@@ -70,6 +70,22 @@ static void link_receive(int from, enum link_tag tag, struct bytes *into)
           wait_for(&request, -1));
 }
 
+/* Open MPI gives each non-blocking collective of a communicator the next internal tag, and about
+ * the 24th gets one that MPI_Dist_graph_create also uses, which then hangs. Copying the world has
+ * moved the program towards those tags, so it is moved past them. */
+static void pass_clashing_tags(void)
+{
+#ifdef OPEN_MPI
+    enum { BARRIERS = 28 };
+    MPI_Request requests[BARRIERS];
+    int started = 0;
+    while (started < BARRIERS && pmpi.Ibarrier(pmpi.world, &requests[started]) == MPI_SUCCESS)
+        started++;
+    while (started-- > 0)
+        wait_for(&requests[started], -1);
+#endif
+}
+
 /* A rank that has given up still helps the copy along whenever it calls MPI, so a late rank could
  * complete it alone. It cannot pass the barrier alone. */
 const struct link *rank_link_open(int64_t limit_ns)
@@ -81,6 +97,7 @@ const struct link *rank_link_open(int64_t limit_ns)
     pmpi.Comm_set_errhandler(ranks.comm, pmpi.errors_return);
     if (pmpi.Ibarrier(ranks.comm, &request) != MPI_SUCCESS || !wait_for(&request, limit_ns))
         return NULL;
+    pass_clashing_tags();
     ranks.link = (struct link){.send = link_send,
                                .settle = link_settle,
                                .receive = link_receive,

@@ -9,9 +9,7 @@ HALVES = {"low": (WORLD, [0, 1]), "high": (WORLD, [2, 3])}
 
 
 def scenario(folder, name, ranks=4):
-    # Open MPI's other component, treematch, can hang in MPI_Dist_graph_create, also untraced.
-    built = program("tests/programs/communicators")
-    return traced(folder, ranks, built, name, OMPI_MCA_topo="basic")
+    return traced(folder, ranks, program("tests/programs/communicators"), name)
 
 
 def require_untraced(folder, name, ranks):
