@@ -10,9 +10,6 @@
 /* CUPTI's own default, and how many of them it needs to keep going. */
 enum { DEVICE_BUFFER_SIZE = 3200000, FEWEST_DEVICE_BUFFERS = 4 };
 
-/* Full buffers come back this often, so that a few of them are used again and again. */
-enum { FLUSH_PERIOD_MS = 10 };
-
 /* A stamp this many ticks outside the recording is not a time. */
 #define STAMP_SLACK (INT64_C(1) << 31)
 
@@ -213,9 +210,7 @@ bool activities_start(int64_t buffer_cap)
                                    "cuptiActivityRegisterCallbacks");
     for (size_t i = 0; i < COUNT_OF(kinds) && started; i++)
         started = cupti_succeeded(cupti.ActivityEnable(kinds[i]), "cuptiActivityEnable");
-    if (started)
-        cupti.ActivityFlushPeriod(FLUSH_PERIOD_MS);
-    else
+    if (!started)
         end();
     return started;
 }

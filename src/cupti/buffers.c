@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SMALLEST = 4 << 10, LARGEST = 1 << 20, FEWEST = 16, PREPARED = 4, PAGE = 4096 };
+enum { SMALLEST = 4 << 10, LARGEST = 1 << 20, FEWEST = 16, PAGE = 4096 };
 
 struct spare {
     struct spare *next;
@@ -14,7 +14,7 @@ struct spare {
 static struct {
     pthread_mutex_t lock;
     size_t size;
-    int64_t most, made;
+    int64_t most;
     atomic_int lent;
     atomic_bool running_low;
     struct spare *spares;
@@ -29,27 +29,6 @@ void buffers_set_cap(int64_t bytes)
     pool.most = bytes / size > 1 ? bytes / size : 1;
 }
 
-static void add_spare(void *buffer)
-{
-    struct spare *spare = buffer;
-    spare->next = pool.spares;
-    pool.spares = spare;
-}
-
-void buffers_prepare(void)
-{
-    pthread_mutex_lock(&pool.lock);
-    for (int i = 0; i < PREPARED && pool.made < pool.most; i++) {
-        void *buffer = malloc(pool.size);
-        if (!buffer)
-            break;
-        explicit_bzero(buffer, pool.size);
-        pool.made++;
-        add_spare(buffer);
-    }
-    pthread_mutex_unlock(&pool.lock);
-}
-
 void CUPTIAPI buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records)
 {
     pthread_mutex_lock(&pool.lock);
@@ -57,9 +36,8 @@ void CUPTIAPI buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records)
     if (spare) {
         pool.spares = spare->next;
         spare->next = NULL;
-    } else if (pool.made < pool.most) {
+    } else if (pool.lent < pool.most) {
         spare = calloc(1, pool.size);
-        pool.made += spare != NULL;
     }
     pool.lent += spare != NULL;
     if (spare && pool.lent > pool.most / 2)
@@ -76,8 +54,10 @@ void buffers_take_back(uint8_t *buffer, size_t used)
         return;
     /* Here, on the collecting thread, and not on the launching one as CUPTI would do it. */
     memset(buffer, 0, used + PAGE < pool.size ? used + PAGE : pool.size);
+    struct spare *spare = (struct spare *)buffer;
     pthread_mutex_lock(&pool.lock);
-    add_spare(buffer);
+    spare->next = pool.spares;
+    pool.spares = spare;
     pool.lent--;
     pthread_mutex_unlock(&pool.lock);
 }

@@ -7,9 +7,6 @@
 
 void buffers_set_cap(int64_t bytes);
 
-/* Touches a few buffers ahead of time, so that launches do not pay for fresh pages. */
-void buffers_prepare(void);
-
 /* CUPTI's request callback. A buffer is all zeros. At the cap it is one that no record fits in, so
  * CUPTI drops records and counts them; a null buffer would crash some versions. */
 void CUPTIAPI buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records);

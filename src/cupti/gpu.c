@@ -46,7 +46,6 @@ static void on_first_context(void)
     if (atomic_exchange(&gpu.has_context, true))
         return;
     devices_describe();
-    buffers_prepare();
     atexit(drain);
 }
 

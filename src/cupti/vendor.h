@@ -12,7 +12,7 @@
     F(GetVersion) F(GetResultString) F(Subscribe) F(Unsubscribe) F(EnableCallback) \
     F(GetCallbackName) F(GetDeviceId) F(ActivityEnable) F(ActivityDisable) F(ActivitySetAttribute) \
     F(ActivityRegisterCallbacks) F(ActivityRegisterTimestampCallback) F(ActivityGetNextRecord) \
-    F(ActivityGetNumDroppedRecords) F(ActivityFlushAll) F(ActivityFlushPeriod) F(PCSamplingEnable) F(PCSamplingDisable) \
+    F(ActivityGetNumDroppedRecords) F(ActivityFlushAll) F(PCSamplingEnable) F(PCSamplingDisable) \
     F(PCSamplingGetNumStallReasons) F(PCSamplingGetStallReasons) \
     F(PCSamplingSetConfigurationAttribute) F(PCSamplingGetData)
 

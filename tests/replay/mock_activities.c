@@ -157,8 +157,3 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t *valu
     (void)attr;
     return value && *valueSize ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
-
-CUptiResult cuptiActivityFlushPeriod(uint32_t time)
-{
-    return time ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
-}
