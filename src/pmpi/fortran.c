@@ -14,12 +14,18 @@ static struct {
     const void *in_place[2], *ignored[4];
 } sentinels;
 
+/* In the scope, or else in a library that was loaded with local symbols. */
+static void *find_from(void *scope, const char *symbol)
+{
+    void *found = dlsym(scope, symbol);
+    void *library = found ? NULL : module_defining(symbol);
+    return library ? dlsym(library, symbol) : found;
+}
+
 /* The global scope comes first: an executable holds its own copy of the common blocks. */
 static void *find(const char *symbol)
 {
-    void *found = dlsym(RTLD_DEFAULT, symbol);
-    void *library = found ? NULL : module_defining(symbol);
-    return library ? dlsym(library, symbol) : found;
+    return find_from(RTLD_DEFAULT, symbol);
 }
 
 #ifdef OPEN_MPI
@@ -67,8 +73,7 @@ void *fortran_find_real(struct fortran_entry *entry)
     for (size_t i = 0; i < COUNT_OF(prefixes) && !real; i++) {
         char symbol[128];
         snprintf(symbol, sizeof symbol, "%s%s", prefixes[i], entry->symbol + strlen("mpi"));
-        void *library = (real = dlsym(RTLD_NEXT, symbol)) ? NULL : module_defining(symbol);
-        real = library ? dlsym(library, symbol) : real;
+        real = find_from(RTLD_NEXT, symbol);
     }
     dlerror();
     entry->modern = strstr(entry->symbol, "_f08") != NULL;
