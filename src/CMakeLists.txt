@@ -9,7 +9,8 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 # Rows and records are read through the struct of the columns that they share.
 add_library(conventions INTERFACE)
-target_include_directories(conventions INTERFACE ${CMAKE_CURRENT_SOURCE_DIR} ${generated})
+target_include_directories(conventions INTERFACE ${CMAKE_CURRENT_SOURCE_DIR} ${generated}
+  ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(conventions INTERFACE RANKTRACE_VERSION="${PROJECT_VERSION}")
 target_compile_options(conventions INTERFACE -fno-strict-aliasing -ftls-model=initial-exec)
 target_link_libraries(conventions INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
@@ -36,7 +37,7 @@ if(RANKTRACE_HAVE_CUPTI)
   generate_cuda_errors(${generated})
   file(GLOB gpu_sources CONFIGURE_DEPENDS cupti/*.c)
   list(FILTER gpu_sources EXCLUDE REGEX "gpu_absent.c$")
-  add_library(gpu STATIC ${gpu_sources})
+  add_library(gpu OBJECT ${gpu_sources})
   target_link_libraries(gpu PUBLIC portable)
   target_include_directories(gpu SYSTEM PUBLIC ${RANKTRACE_CUPTI_INCLUDE_DIRS})
   target_compile_definitions(gpu PRIVATE
@@ -65,11 +66,13 @@ set_target_properties(writer symbolizer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${pr
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(command ${command_sources})
 target_link_libraries(command PRIVATE portable)
+target_compile_definitions(command PRIVATE RANKTRACE_HAVE_CUPTI=$<BOOL:${RANKTRACE_HAVE_CUPTI}>)
 set_target_properties(command PROPERTIES OUTPUT_NAME ranktrace
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/scripts/ranktrace ${private_folder}/python/ranktrace SYMBOLIC)
 
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include)
 install(TARGETS command DESTINATION bin)
 install(TARGETS ranktrace DESTINATION lib)
 install(TARGETS writer symbolizer DESTINATION lib/ranktrace)

@@ -14,6 +14,8 @@ import h5py
 import pandas as pd
 import pytest
 
+import ranktrace
+
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("RANKTRACE_BUILD", ROOT / "build")).resolve()
 RANKTRACE = BUILD / "bin/ranktrace"
@@ -146,8 +148,9 @@ class Trace:
         return list(self[table][list(columns)].itertuples(index=False, name=None))
 
     def check(self):
-        result = execute([RANKTRACE, "check", self.path], self.path.parent)
-        assert result.returncode == 0, result.stdout + result.stderr
+        with ranktrace.open(self.path) as trace:
+            broken = ranktrace.check(trace).query("status == 'broken'")
+        assert broken.empty, list(zip(broken.rule, broken.example))
         return self
 
 

@@ -115,8 +115,10 @@ bool option_parse(const struct option_definition *option, const char *value, str
     const char *expected = option->choices;
     switch (option->kind) {
     case OPTION_PATH:
+    case OPTION_TEXT:
         if (length >= PATH_MAX)
-            return fail("a path may have at most %d bytes", PATH_MAX - 1);
+            return fail("a %s may have at most %d bytes",
+                        option->kind == OPTION_PATH ? "path" : "text", PATH_MAX - 1);
         memcpy(field, value, length);
         field[length] = 0;
         return true;

@@ -27,6 +27,20 @@
       "Whether to record the MPI calls that are purely local too, such as MPI_Comm_rank.") \
     O(gpu,          GPU,          SWITCH,   "", "on", \
       "Whether to record CUDA calls and GPU work.") \
+    O(cuda_calls,   CUDA_CALLS,   CHOICE,   "default|all", "default", \
+      "Which CUDA calls to record: those that do work or wait for it, or all, trivial queries included.") \
+    O(cuda_exclude, CUDA_EXCLUDE, TEXT,     "", "", \
+      "CUDA calls to leave out, with the calls that they make: names or patterns between commas, such as cudaEvent*,cudaFree.") \
+    O(unified_memory, UNIFIED_MEMORY, SWITCH, "", "off", \
+      "Whether to record the faults and migrations of managed memory.") \
+    O(launch_times, LAUNCH_TIMES, SWITCH,   "", "off", \
+      "Whether to record when each kernel was queued and submitted by the driver.") \
+    O(nvtx,         NVTX,         SWITCH,   "", "on", \
+      "Whether to record NVTX ranges, marks and names.") \
+    O(nccl,         NCCL,         SWITCH,   "", "on", \
+      "Whether to record NCCL operations.") \
+    O(nccl_plugin,  NCCL_PLUGIN,  PATH,     "", "", \
+      "Another NCCL profiler plugin, which gets its events too. ranktrace run takes it from NCCL_PROFILER_PLUGIN.") \
     O(pc_sampling,  PC_SAMPLING,  CHOICE,   "off|continuous|serialized", "off", \
       "PC samples with stall reasons, from one rank on each GPU. serialized runs that rank's kernels one at a time.") \
     O(gpu_buffer,   GPU_BUFFER,   SIZE,     "", "128MiB", \
@@ -40,10 +54,19 @@
 /* A choice is its position in the list. */
 enum { MERGE_NOW, MERGE_LATER };
 enum { COUNTER_AUTO, COUNTER_TSC, COUNTER_MONOTONIC };
+enum { CUDA_CALLS_DEFAULT, CUDA_CALLS_ALL };
 enum { PC_SAMPLING_OFF, PC_SAMPLING_CONTINUOUS, PC_SAMPLING_SERIALIZED };
 
-enum option_kind { OPTION_PATH, OPTION_SIZE, OPTION_DURATION, OPTION_CHOICE, OPTION_SWITCH };
+enum option_kind {
+    OPTION_PATH,
+    OPTION_TEXT,
+    OPTION_SIZE,
+    OPTION_DURATION,
+    OPTION_CHOICE,
+    OPTION_SWITCH
+};
 typedef char option_PATH_t[PATH_MAX];
+typedef char option_TEXT_t[PATH_MAX];
 typedef int64_t option_SIZE_t;     /* bytes */
 typedef int64_t option_DURATION_t; /* nanoseconds */
 typedef int64_t option_CHOICE_t;

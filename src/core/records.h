@@ -10,6 +10,10 @@
 #ifndef RANKTRACE_CORE_RECORDS_H
 #define RANKTRACE_CORE_RECORDS_H
 
+#include "core/records/nccl.h"
+#include "core/records/nvtx.h"
+#include "core/records/process.h"
+
 #include <stdint.h>
 
 /* Those before CODING_DELTAS are stored as the difference from the last value of the same coding,
@@ -45,14 +49,14 @@ static inline void handle_swap(int64_t last[static CODING_DELTAS])
     R(comm) R(comm_name) R(comm_free) R(request) R(start) R(complete) R(cancel) R(release) \
     R(send) R(receive) R(probe) R(collective) \
     R(correlation) R(ipc) R(kernel) R(copy) R(memset) R(pc_sample) R(pc_sampling) \
-    R(comm_unordered) R(opened) R(one_sided) R(window_sync) R(io) R(graph_launch)
+    R(comm_unordered) R(opened) R(one_sided) R(window_sync) R(io) R(graph_launch) \
+    PROCESS_RECORDS(R) NVTX_RECORDS(R) NCCL_RECORDS(R)
 
 /* In the journal. Ids count from 1. A long text is several records with one id. */
 #define RECORD_text(F)          F(UNSIGNED, id) F(TAIL, size)
 #define RECORD_frame(F)         F(UNSIGNED, id) F(UNSIGNED, parent) F(UNSIGNED, module) F(UNSIGNED, build_id) F(UNSIGNED, offset)
 #define RECORD_site(F)          F(UNSIGNED, id) F(UNSIGNED, table) F(UNSIGNED, name) F(UNSIGNED, success) F(UNSIGNED, frame)
 #define RECORD_note(F)          F(UNSIGNED, text)
-#define RECORD_process(F)       F(UNSIGNED, host) F(UNSIGNED, pid) F(UNSIGNED, program) F(UNSIGNED, mpi_library)
 #define RECORD_cuda_versions(F) F(UNSIGNED, driver) F(UNSIGNED, runtime) F(UNSIGNED, cupti) F(UNSIGNED, stamp_error_ns)
 #define RECORD_device(F)        F(UNSIGNED, ordinal) F(UNSIGNED, uuid) F(UNSIGNED, name) F(UNSIGNED, pci_bus_id) \
                                 F(UNSIGNED, compute_major) F(UNSIGNED, compute_minor) F(UNSIGNED, multiprocessors) \

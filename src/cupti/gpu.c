@@ -8,6 +8,8 @@
 #include "cupti/api_calls.h"
 #include "cupti/buffers.h"
 #include "cupti/devices.h"
+#include "cupti/nccl.h"
+#include "cupti/nvtx.h"
 #include "cupti/pc_sampling.h"
 #include "cupti/versions.h"
 
@@ -128,8 +130,10 @@ static void enable_callbacks(void)
     api_functions_enable(gpu.subscriber);
 }
 
-bool gpu_start(const struct options *options)
+bool gpu_start(const struct options *options, bool inside_cuda)
 {
+    nvtx_start(options);
+    nccl_start(options);
     if (!options->gpu)
         return false;
     gpu.options = options;
@@ -147,9 +151,19 @@ bool gpu_start(const struct options *options)
     enable_callbacks();
     gpu.started = true;
     atexit(drain);
-    if (devices_are_known())
+    if (!inside_cuda && devices_are_known())
         on_first_context();
     return true;
+}
+
+bool gpu_was_used(void)
+{
+    return gpu.has_context;
+}
+
+int gpu_attach_nvtx(const void *(*get_export_table)(uint32_t id))
+{
+    return nvtx_attach(get_export_table);
 }
 
 bool gpu_holds(const void *address)
@@ -169,6 +183,8 @@ void gpu_collect(void)
 
 void gpu_stop(void)
 {
+    nvtx_stop();
+    nccl_stop();
     if (!gpu.started)
         return;
     bool cupti_is_up = gpu.collecting;
@@ -185,6 +201,8 @@ void gpu_stop(void)
 
 void gpu_disown(void)
 {
+    nvtx_stop();
+    nccl_stop();
     gpu.started = false;
     gpu.collecting = false;
 }

@@ -6,8 +6,15 @@
 
 #include "core/options.h"
 
-/* The options must last. False if nothing will be recorded. */
-bool gpu_start(const struct options *options);
+/* The options must last. False if no CUDA call will be recorded. `inside_cuda` says that the caller
+ * is within cuInit, where the driver may be asked nothing. */
+bool gpu_start(const struct options *options, bool inside_cuda);
+
+/* Whether the program has had a CUDA context since then. Any thread. */
+bool gpu_was_used(void);
+
+/* For InitializeInjectionNvtx2, with its argument and its result. Any thread, at any time. */
+int gpu_attach_nvtx(const void *(*get_export_table)(uint32_t id));
 
 /* Whether the address is in device or managed memory. Any thread, once gpu_start has given true. */
 bool gpu_holds(const void *address);

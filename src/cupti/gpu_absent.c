@@ -3,11 +3,23 @@
 
 #include "core/notes.h"
 
-bool gpu_start(const struct options *options)
+bool gpu_start(const struct options *options, bool inside_cuda)
 {
+    (void)inside_cuda;
     if (options->gpu)
         note("no GPU work is recorded: this ranktrace was built without a CUDA toolkit");
     return false;
+}
+
+bool gpu_was_used(void)
+{
+    return false;
+}
+
+int gpu_attach_nvtx(const void *(*get_export_table)(uint32_t id))
+{
+    (void)get_export_table;
+    return 0;
 }
 
 bool gpu_holds(const void *address)

@@ -108,7 +108,7 @@ bool recording_start(const struct callee *init, const void *return_address)
                          rank.started.counter);
         describe_process();
         record_predefined_comms();
-        is_gpu_memory = gpu_start(&rank.options) ? gpu_holds : NULL;
+        is_gpu_memory = gpu_start(&rank.options, false) ? gpu_holds : NULL;
         heartbeat_start();
     }
     pthread_atfork(NULL, NULL, disown);

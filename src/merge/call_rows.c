@@ -41,7 +41,8 @@ static struct call_row add_call(struct conversion *conversion, struct thread_cal
     if (site->table == TABLE_mpi_calls)
         SHARE_ADD(share, mpi_calls, CALL, .count = 1);
     else
-        SHARE_ADD(share, cuda_calls, CALL, .mpi_call = enclosing_mpi_call(calls));
+        SHARE_ADD(share, cuda_calls, CALL, .mpi_call = enclosing_mpi_call(calls), .range = -1,
+                  .external_id = -1);
 #undef CALL
     return (struct call_row){site->table, site->success, rows->count - 1, now};
 }

@@ -102,7 +102,7 @@ static bool define(struct definitions *definitions, const struct record *record,
         definitions->cuda = record->cuda_versions;
         return true;
     default:
-        return false;
+        return ARRAY_PUSH(&definitions->others, *record);
     }
 }
 
@@ -132,5 +132,6 @@ void definitions_free(struct definitions *definitions)
     ARRAY_FREE(&definitions->frames);
     ARRAY_FREE(&definitions->sites);
     ARRAY_FREE(&definitions->devices);
+    ARRAY_FREE(&definitions->others);
     ARRAY_FREE(&definitions->notes);
 }

@@ -23,7 +23,8 @@ struct definitions {
     struct ids frames; /* the share's number + 1 */
     struct ARRAY_OF(struct site) sites;
     struct ARRAY_OF(struct device_record) devices;
-    struct ids notes; /* strings */
+    struct ARRAY_OF(struct record) others; /* for whoever knows their kind; without tails */
+    struct ids notes;                      /* strings */
     struct process_record process;
     struct cuda_versions_record cuda;
     bool damaged;

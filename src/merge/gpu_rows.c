@@ -71,15 +71,22 @@ static struct gpu_work_row describe(struct conversion *conversion, struct gpu_ro
     int64_t stream = row_for(conversion, TABLE_gpu_streams, &gpu->streams, key, 3, &is_new);
     if (is_new)
         SHARE_ADD(share, gpu_streams, conversion->rank, device_of(conversion, work->device),
-                  work->context, work->stream, 0);
+                  work->context, work->stream, .created = -1, .destroyed = -1);
     const struct gpu_streams_row *row = rows_at(share->tables[TABLE_gpu_streams], stream);
     int64_t start = clock_map_time(&conversion->clock, work->start);
     int64_t end =
         clock_map_time(&conversion->clock, (int64_t)((uint64_t)work->start + work->duration));
     if (!conversion->spool->header.complete && end > conversion->until)
         conversion->until = end;
-    return (struct gpu_work_row){conversion->rank,      row->device, (int32_t)stream,
-                                 unwrap(gpu, work->id), start,       end > start ? end : start};
+    return (struct gpu_work_row){conversion->rank,
+                                 row->device,
+                                 (int32_t)stream,
+                                 unwrap(gpu, work->id),
+                                 start,
+                                 end > start ? end : start,
+                                 0,
+                                 0,
+                                 -1};
 }
 
 static void add_work(struct conversion *conversion, struct gpu_rows *gpu,
@@ -88,18 +95,19 @@ static void add_work(struct conversion *conversion, struct gpu_rows *gpu,
     struct share *share = conversion->share;
     struct gpu_work_row work = describe(conversion, gpu, &record->work);
     const struct kernel_record *k = &record->kernel;
-#define WORK work.rank, work.device, work.stream, work.call, work.start, work.end
+#define WORK work.rank, work.device, work.stream, work.call, work.start, work.end, 0, 0, -1
     if (record->kind == KIND_kernel)
         SHARE_ADD(share, gpu_kernels, WORK, defined_function(&conversion->definitions, k->name),
                   (int32_t)k->grid_x, (int32_t)k->grid_y, (int32_t)k->grid_z, (int32_t)k->block_x,
                   (int32_t)k->block_y, (int32_t)k->block_z, (int32_t)k->registers,
                   (int32_t)k->static_shared, (int32_t)k->dynamic_shared, (int32_t)k->local,
-                  k->local_total);
+                  k->local_total, .queued = -1, .submitted = -1);
     else if (record->kind == KIND_copy)
         SHARE_ADD(share, gpu_copies, WORK,
-                  defined_string(&conversion->definitions, record->copy.kind), record->copy.bytes);
+                  defined_string(&conversion->definitions, record->copy.kind), record->copy.bytes,
+                  0, 0, -1, -1, -1, -1);
     else
-        SHARE_ADD(share, gpu_memsets, WORK, record->memset.bytes, record->memset.value);
+        SHARE_ADD(share, gpu_memsets, WORK, record->memset.bytes, record->memset.value, 0);
 #undef WORK
 }
 
@@ -176,7 +184,7 @@ bool gpu_rows_take(struct conversion *conversion, struct gpu_rows *gpu,
             SHARE_ADD(conversion->share, cuda_ipc, conversion->rank, position->after.row,
                       record->ipc.handle, record->ipc.bytes,
                       defined_string(defined, record->ipc.kind),
-                      defined_string(defined, record->ipc.action));
+                      defined_string(defined, record->ipc.action), -1, -1);
         return true;
     case KIND_pc_sample:
         add_sample(conversion, gpu, &record->pc_sample);

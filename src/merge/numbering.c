@@ -2,6 +2,7 @@
 
 #include "core/failure.h"
 #include "merge/job_tables.h"
+#include "merge/nccl_rows.h"
 #include "merge/union.h"
 
 #include <assert.h>
@@ -117,6 +118,7 @@ void numbering_agree(const struct link *link, struct share *share, struct number
     agree_on_names(link, share, numbering, TABLE_mpi_comms, &share->comm_names);
     agree_on_names(link, share, numbering, TABLE_mpi_files, &share->file_names);
     agree_on_devices(link, share, numbering);
+    nccl_rows_agree(link, share, numbering);
 
     int64_t counts[TABLE_COUNT];
     for (enum table table = 0; table < TABLE_COUNT; table++)

@@ -5,6 +5,8 @@
 #include "merge/gpu_rows.h"
 #include "merge/heap.h"
 #include "merge/mpi_rows.h"
+#include "merge/nccl_rows.h"
+#include "merge/range_rows.h"
 
 struct lane_replay {
     struct record_reader reader;
@@ -17,6 +19,8 @@ struct replay {
     struct ARRAY_OF(struct lane_replay) lanes;
     struct mpi_rows mpi;
     struct gpu_rows gpu;
+    struct range_rows ranges;
+    struct nccl_rows nccl;
 };
 
 static void take(struct replay *replay, struct lane_replay *lane)
@@ -25,7 +29,9 @@ static void take(struct replay *replay, struct lane_replay *lane)
     struct lane_position *position = &lane->calls.position;
     if (!call_rows_take(conversion, &lane->calls, &lane->waiting) &&
         !mpi_rows_take(conversion, &replay->mpi, position, &lane->waiting) &&
-        !gpu_rows_take(conversion, &replay->gpu, position, &lane->waiting))
+        !gpu_rows_take(conversion, &replay->gpu, position, &lane->waiting) &&
+        !range_rows_take(conversion, &replay->ranges, &lane->calls, &lane->waiting) &&
+        !nccl_rows_take(conversion, &replay->nccl, &lane->calls, &lane->waiting))
         conversion_damaged(conversion, position->now);
 }
 
@@ -99,6 +105,8 @@ void replay(struct conversion *conversion)
     }
     mpi_rows_end(conversion, &replay.mpi);
     gpu_rows_end(conversion, &replay.gpu);
+    range_rows_end(conversion, &replay.ranges);
+    nccl_rows_end(conversion, &replay.nccl);
     ARRAY_FREE(&replay.lanes);
     ARRAY_FREE(&heap);
 }

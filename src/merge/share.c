@@ -37,6 +37,7 @@ void share_free(struct share *share)
     dictionary_free(&share->files);
     dictionary_free(&share->file_names);
     dictionary_free(&share->devices);
+    dictionary_free(&share->nccl_comms);
     groups_free(&share->groups);
 }
 

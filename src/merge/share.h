@@ -49,6 +49,7 @@ struct share {
     struct rows *tables[TABLE_COUNT];
     struct longs rank_starts[TABLE_COUNT]; /* each rank's first row */
     struct dictionary strings, frames, comms, comm_names, windows, files, file_names, devices;
+    struct dictionary nccl_comms;
     struct groups groups;
     int64_t earliest;
     int64_t incomplete_ranks, lost_rows, uncounted_losses;

@@ -16,10 +16,13 @@ def tool(*command):
     return subprocess.run([*command, LIBRARY], capture_output=True, text=True, check=True).stdout
 
 
-def test_the_library_exports_only_mpi_and_needs_only_the_c_library():
+def test_the_library_exports_only_entry_points_and_needs_only_the_c_library():
     exported = tool("nm", "-D", "--defined-only", "--format=just-symbols").split()
     assert {"MPI_Init", "MPI_Send", "MPI_Finalize"} <= set(exported)
-    assert all(name.startswith(("MPI_", "mpi_")) for name in exported)
+    assert all(
+        name.startswith(("MPI_", "mpi_", "InitializeInjection", "ncclProfiler_v", "ranktrace_"))
+        for name in exported
+    )
     needed = [line.split()[1] for line in tool("objdump", "-p").splitlines() if "NEEDED" in line]
     assert {name.split(".")[0] for name in needed} - {"libdl", "libpthread"} <= {
         "libc",

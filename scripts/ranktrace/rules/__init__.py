@@ -8,9 +8,12 @@ from ranktrace.rules import (
     collectives,
     communicators,
     gpu,
+    ipc,
     layout,
     messages,
+    nccl,
     order,
+    ranges,
     records,
     spans,
     values,
@@ -32,6 +35,9 @@ STAGES: list[list[Rule]] = [
         *messages.RULES,
         *collectives.RULES,
         *gpu.RULES,
+        *ranges.RULES,
+        *nccl.RULES,
+        *ipc.RULES,
     ],
 ]
 

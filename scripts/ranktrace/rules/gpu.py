@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ranktrace.rules.bounds import LAST, earliest, latest
-from ranktrace.rules.rule import REMARK, Cases, Rule, cases
+from ranktrace.rules.rule import Cases, Rule, cases
 from ranktrace.rules.subject import Subject
 from ranktrace.trace import Array
 
@@ -90,19 +90,8 @@ def copy_before_return(subject: Subject) -> Cases:
     yield from cases("gpu/copies", bad, text, copies["end"], returned, error)
 
 
-def ipc_open_has_get(subject: Subject) -> Cases:
-    """An opened IPC handle has a get, unless its exporter was not being recorded."""
-    if not subject.has("cuda/ipc", "action"):
-        return
-    action, handle = subject["cuda/ipc"]["action"], subject["cuda/ipc"]["handle"]
-    exported = handle[subject.matches(action, "get")]
-    bad = subject.matches(action, "open") & ~np.isin(handle, exported)
-    yield from cases("cuda/ipc", bad, "no get of handle {}", handle)
-
-
 RULES = [
     Rule(work_after_launch),
     Rule(work_before_sync),
     Rule(copy_before_return),
-    Rule(ipc_open_has_get, REMARK),
 ]

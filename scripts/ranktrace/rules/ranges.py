@@ -1,0 +1,5 @@
+"""Rules."""
+
+from ranktrace.rules.rule import Rule
+
+RULES: list[Rule] = []

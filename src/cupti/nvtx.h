@@ -1,0 +1,14 @@
+/* Records NVTX annotations. It needs neither a GPU nor CUPTI. */
+#ifndef RANKTRACE_CUPTI_NVTX_H
+#define RANKTRACE_CUPTI_NVTX_H
+
+#include "core/options.h"
+
+/* For InitializeInjectionNvtx2, with its argument and its result. Any thread, at any time. */
+int nvtx_attach(const void *(*get_export_table)(uint32_t id));
+
+/* Between these two there is a spool. The second may come in the child of a fork. */
+void nvtx_start(const struct options *options);
+void nvtx_stop(void);
+
+#endif
