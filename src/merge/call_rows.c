@@ -13,6 +13,16 @@ void call_rows_begin(struct thread_calls *calls, int64_t now)
         (struct thread_calls){.position = {now, no_call, no_call, -1}, .thread = -1, .run = -1};
 }
 
+int32_t call_rows_thread(struct conversion *conversion, struct thread_calls *calls)
+{
+    if (calls->thread < 0) {
+        calls->thread = conversion->threads++;
+        SHARE_ADD(conversion->share, threads, conversion->rank, calls->thread, calls->tid,
+                  share_text(conversion->share, calls->name));
+    }
+    return calls->thread;
+}
+
 static int64_t enclosing_mpi_call(const struct thread_calls *calls)
 {
     const struct call_row *inside = &calls->position.inside;
@@ -29,11 +39,7 @@ static struct call_row add_call(struct conversion *conversion, struct thread_cal
         conversion_damaged(conversion, now);
         return no_call;
     }
-    if (calls->thread < 0) {
-        calls->thread = conversion->threads++;
-        SHARE_ADD(share, threads, conversion->rank, calls->thread, calls->tid,
-                  share_text(share, calls->name));
-    }
+    call_rows_thread(conversion, calls);
     struct rows *rows = share->tables[site->table];
 #define CALL                                                                                       \
     .rank = conversion->rank, .thread = calls->thread, .start = now, .name = site->name,           \

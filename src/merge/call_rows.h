@@ -20,6 +20,9 @@ struct thread_calls {
 
 void call_rows_begin(struct thread_calls *calls, int64_t now);
 
+/* The number of the lane's thread, whose row of /threads this adds if it has none. */
+int32_t call_rows_thread(struct conversion *conversion, struct thread_calls *calls);
+
 /* False if the record is of another kind. */
 bool call_rows_take(struct conversion *conversion, struct thread_calls *calls,
                     const struct record *record);
