@@ -26,6 +26,7 @@ file(GLOB library_sources CONFIGURE_DEPENDS pmpi/*.c lifecycle/*.c)
 add_library(ranktrace SHARED ${library_sources} ${generated}/mpi_functions.h
   ${generated}/wrappers.c ${generated}/fortran_wrappers.c)
 target_link_libraries(ranktrace PRIVATE portable)
+target_compile_definitions(ranktrace PRIVATE RANKTRACE_HAVE_CUPTI=$<BOOL:${RANKTRACE_HAVE_CUPTI}>)
 target_include_directories(ranktrace SYSTEM PRIVATE ${mpi_include_dirs})
 target_link_options(ranktrace PRIVATE LINKER:-z,defs LINKER:-z,nodelete
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/lifecycle/exports.map)

@@ -1,5 +1,6 @@
 /* `ranktrace recover`: finds one job's spools, and merges them in this process. */
 #include "cli/commands.h"
+#include "cli/spool_choice.h"
 #include "core/failure.h"
 #include "core/files.h"
 #include "core/message.h"
@@ -15,15 +16,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-struct found_spool {
-    char *folder;
-    uint64_t progress; /* of several copies of a rank's spool, the latest counts */
-};
-
 struct recovery {
     const char *wanted_job; /* the beginning of its id, or "" */
-    uint64_t job;
-    struct ARRAY_OF(struct found_spool) ranks;
+    struct found_spools found;
+    struct chosen_spools ranks;
 };
 
 static int open_in(const char *folder, const char *name)
@@ -39,24 +35,17 @@ static void add_spool(struct recovery *recovery, const char *folder,
     snprintf(id, sizeof id, "%016" PRIx64, header->job);
     if (strncmp(id, recovery->wanted_job, strlen(recovery->wanted_job)) != 0)
         return;
-    if (!recovery->ranks.at) {
-        recovery->job = header->job;
-        if (!ARRAY_RESIZE(&recovery->ranks, (size_t)header->ranks) || !recovery->ranks.at)
-            return;
-    }
-    if (header->job != recovery->job) {
-        failure_set("there are spools of several jobs, among them %016" PRIx64
-                    " and %s: choose one with --job",
-                    recovery->job, id);
-    } else if ((size_t)header->ranks != recovery->ranks.count) {
-        failure_set("%s disagrees with its job's other spools on the number of ranks", folder);
-    } else {
-        struct found_spool *found = &recovery->ranks.at[header->rank];
-        uint64_t progress = header->complete ? UINT64_MAX : header->beats;
-        if (found->folder && found->progress >= progress)
-            return;
-        free(found->folder);
-        *found = (struct found_spool){strdup(folder), progress};
+    struct found_spool spool = {.folder = strdup(folder),
+                                .job = header->job,
+                                .rank = header->rank,
+                                .ranks = header->ranks,
+                                .progress = header->complete ? UINT64_MAX : header->beats,
+                                .started_ns = header->started.unix_ns,
+                                .ended_ns = spool_latest_pair(header).unix_ns,
+                                .unlinked = header->unlinked};
+    if (!spool.folder || !ARRAY_PUSH(&recovery->found, spool)) {
+        failure_set("out of memory");
+        free(spool.folder);
     }
 }
 
@@ -95,9 +84,26 @@ static void search(struct recovery *recovery, const char *folder)
 
 static void open_spool(void *context, int rank, int *live_fd, int *log_fd)
 {
-    const char *folder = ((struct recovery *)context)->ranks.at[rank].folder;
-    *live_fd = folder ? open_in(folder, SPOOL_LIVE_FILE) : -1;
-    *log_fd = folder ? open_in(folder, SPOOL_LOG_FILE) : -1;
+    const struct found_spool *spool = ((struct recovery *)context)->ranks.at[rank];
+    *live_fd = spool ? open_in(spool->folder, SPOOL_LIVE_FILE) : -1;
+    *log_fd = spool ? open_in(spool->folder, SPOOL_LOG_FILE) : -1;
+}
+
+/* NULL for an MPI job, whose ranks have measured their clocks. */
+static const struct spool_header *clock_reference(const struct recovery *recovery)
+{
+    static struct spool_header header;
+    const struct found_spool *spool = spools_clock_reference(&recovery->ranks);
+    if (!spool)
+        return NULL;
+    int fd = open_in(spool->folder, SPOOL_LIVE_FILE);
+    if (fd < 0) {
+        failure_set("cannot read %s: %s", spool->folder, strerror(errno));
+        return NULL;
+    }
+    bool sound = spool_read_header(fd, &header);
+    close(fd);
+    return sound ? &header : NULL;
 }
 
 static void name_missing_ranks(const struct recovery *recovery)
@@ -105,7 +111,7 @@ static void name_missing_ranks(const struct recovery *recovery)
     char list[128] = "";
     size_t missing = 0;
     for (size_t rank = 0; rank < recovery->ranks.count; rank++)
-        if (!recovery->ranks.at[rank].folder && missing++ < 8)
+        if (!recovery->ranks.at[rank] && missing++ < 8)
             snprintf(list + strlen(list), sizeof list - strlen(list), "%s%zu", *list ? ", " : "",
                      rank);
     if (missing)
@@ -121,9 +127,11 @@ static bool recover(struct recovery *recovery, char **folders, const char *outpu
         search(recovery, *folders);
     if (failure())
         return false;
-    if (recovery->ranks.count == 0)
+    if (recovery->found.count == 0)
         return fail("no spool%s%s was found there", *recovery->wanted_job ? " of job " : "",
                     recovery->wanted_job);
+    if (!spools_choose(&recovery->found, &recovery->ranks))
+        return false;
     name_missing_ranks(recovery);
     const char *scratch = getenv("TMPDIR");
     return merge(&(struct merge_request){.link = &(struct link){.members = 1},
@@ -132,6 +140,7 @@ static bool recover(struct recovery *recovery, char **folders, const char *outpu
                                          .open_spool = open_spool,
                                          .context = recovery,
                                          .output = path,
+                                         .clock_reference = clock_reference(recovery),
                                          .scratch_folder = scratch ? scratch : "/tmp"});
 }
 
@@ -153,8 +162,10 @@ int command_recover(int argc, char **argv)
         } else if (flag == 'h') {
             printf(
                 "usage: %s\n\n"
-                "Writes the trace of a job that did not write its own. A SPOOL is the folder that\n"
-                "RANKTRACE_SPOOL named, or a copy of it from another node; it is left as it is.\n"
+                "Writes the trace of a job that did not write its own, or joins the processes of "
+                "a\n"
+                "launch that did not use MPI. A SPOOL is the folder that RANKTRACE_SPOOL named,\n"
+                "or a copy of it from another node; it is left as it is.\n"
                 "--job chooses among the spools of several jobs, by the beginning of an id.\n\n"
                 "  ranktrace recover node1/spool node2/spool -o trace.h5\n",
                 usage);
@@ -172,8 +183,9 @@ int command_recover(int argc, char **argv)
     bool written = recover(&recovery, argv + optind, output);
     if (!written)
         say("%s.", failure());
-    for (size_t rank = 0; rank < recovery.ranks.count; rank++)
-        free(recovery.ranks.at[rank].folder);
+    for (size_t i = 0; i < recovery.found.count; i++)
+        free(recovery.found.at[i].folder);
+    ARRAY_FREE(&recovery.found);
     ARRAY_FREE(&recovery.ranks);
     return written ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -42,6 +42,13 @@ void note(const char *format, ...)
     errno = saved_errno;
 }
 
+void note_failure(const char *consequence)
+{
+    if (failure())
+        note("%s: %s", consequence, failure());
+    failure_clear();
+}
+
 void notes_begin_storing(void)
 {
     pthread_mutex_lock(&notes.lock);

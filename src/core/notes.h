@@ -9,6 +9,9 @@
  * dropped. */
 void note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* If there is a failure (failure.h), notes "consequence: cause" and clears it. */
+void note_failure(const char *consequence);
+
 /* Notes made before this call are kept in memory, since there is no spool for them yet. */
 void notes_begin_storing(void);
 

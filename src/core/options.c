@@ -2,6 +2,7 @@
 
 #include "core/array.h"
 #include "core/failure.h"
+#include "core/pairs.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -116,9 +117,12 @@ bool option_parse(const struct option_definition *option, const char *value, str
     switch (option->kind) {
     case OPTION_PATH:
     case OPTION_TEXT:
+    case OPTION_PAIRS:
         if (length >= PATH_MAX)
             return fail("a %s may have at most %d bytes",
                         option->kind == OPTION_PATH ? "path" : "text", PATH_MAX - 1);
+        if (option->kind == OPTION_PAIRS && !pairs_read(value, NULL))
+            return false;
         memcpy(field, value, length);
         field[length] = 0;
         return true;
@@ -192,7 +196,7 @@ const struct option_definition *option_nearest(const char *name, size_t length)
 /* Variables that belong to the commands, the scripts and the tests. */
 static bool belongs_elsewhere(const char *name, size_t length)
 {
-    return position(name, length, "PYTHON|BUILD") >= 0 || strncmp(name, "TEST_", 5) == 0;
+    return position(name, length, "PYTHON|BUILD|RUN") >= 0 || strncmp(name, "TEST_", 5) == 0;
 }
 
 void options_from_environment(struct options *into, void (*report)(const char *format, ...))

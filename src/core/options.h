@@ -19,6 +19,8 @@
       "How much a rank may buffer. Past it, records are counted as lost.") \
     O(merge,        MERGE,        CHOICE,   "now|later", "now", \
       "When to write the trace. later aligns the clocks, keeps the buffers and prints the recover command.") \
+    O(meta,         META,         PAIRS,    "", "", \
+      "Keys and values of your own, for /metadata. The flag takes one pair and may be repeated; the variable takes several, between commas.") \
     O(clock,        CLOCK,        CHOICE,   "auto|tsc|monotonic", "auto", \
       "The local counter. auto takes the processor's if the kernel trusts it; monotonic takes every stamp from clock_gettime.") \
     O(init_timeout, INIT_TIMEOUT, DURATION, "", "30s", \
@@ -60,6 +62,7 @@ enum { PC_SAMPLING_OFF, PC_SAMPLING_CONTINUOUS, PC_SAMPLING_SERIALIZED };
 enum option_kind {
     OPTION_PATH,
     OPTION_TEXT,
+    OPTION_PAIRS,
     OPTION_SIZE,
     OPTION_DURATION,
     OPTION_CHOICE,
@@ -67,8 +70,9 @@ enum option_kind {
 };
 typedef char option_PATH_t[PATH_MAX];
 typedef char option_TEXT_t[PATH_MAX];
-typedef int64_t option_SIZE_t;     /* bytes */
-typedef int64_t option_DURATION_t; /* nanoseconds */
+typedef char option_PAIRS_t[PATH_MAX]; /* as pairs.h reads it */
+typedef int64_t option_SIZE_t;         /* bytes */
+typedef int64_t option_DURATION_t;     /* nanoseconds */
 typedef int64_t option_CHOICE_t;
 typedef int64_t option_SWITCH_t;
 

@@ -34,6 +34,24 @@ bool output_expand(const char *pattern, const struct output_names *names, char o
     return true;
 }
 
+bool output_names_rank(const char *pattern)
+{
+    for (; (pattern = strchr(pattern, '%')) && pattern[1]; pattern += 2)
+        if (pattern[1] == 'r')
+            return true;
+    return false;
+}
+
+bool output_mark(const char *path, const char *mark, char out[static PATH_MAX])
+{
+    const char *slash = strrchr(path, '/');
+    const char *dot = strrchr(slash ? slash : path, '.');
+    int stem = (int)(dot ? (size_t)(dot - path) : strlen(path));
+    char marked[PATH_MAX + 1];
+    snprintf(marked, sizeof marked, "%.*s-%s%s", stem, path, mark, path + stem);
+    return path_join("", marked, out) || fail("the trace's path is too long");
+}
+
 bool output_resolve(const char *path, char out[static PATH_MAX])
 {
     if (!realpath(path, out) && !path_absolute(path, out))

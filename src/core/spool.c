@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <linux/magic.h>
 #include <pthread.h>
 #include <sched.h>
@@ -15,6 +16,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/timex.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -35,7 +37,7 @@ static struct {
     atomic_bool closed;
     atomic_int writers;
     atomic_uint_fast64_t log_size, live_size;
-    pthread_mutex_t lock; /* for the slots */
+    pthread_mutex_t lock; /* for the slots, and for whose spool it is */
     struct ARRAY_OF(struct slot) slots;
 } spool = {.live_fd = -1, .log_fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -114,13 +116,17 @@ static int create_file(const char *name)
     return open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 }
 
+static void name_folder(uint64_t job, int rank, const char *ending, char name[static NAME_MAX])
+{
+    snprintf(name, NAME_MAX, SPOOL_PREFIX "%016" PRIx64 "-%d-%s", job, rank, ending);
+}
+
 static bool open_in_folder(const struct spool_settings *settings)
 {
     char parent[PATH_MAX];
     char name[NAME_MAX];
     char folder[PATH_MAX];
-    snprintf(name, sizeof name, SPOOL_PREFIX "%016" PRIx64 "-%d-XXXXXX", settings->job,
-             settings->rank);
+    name_folder(settings->job, settings->rank, "XXXXXX", name);
     if (!path_absolute(settings->parent, parent) || !path_join(parent, name, folder))
         return false;
     make_parents(folder);
@@ -163,6 +169,30 @@ bool spool_open(const struct spool_settings *settings)
     memcpy(header->magic, SPOOL_MAGIC, sizeof header->magic);
     spool_beat();
     return true;
+}
+
+/* The name is only for people, so a folder that cannot be renamed stays as it is. */
+static void rename_folder(uint64_t job, int rank)
+{
+    char parent[PATH_MAX];
+    char name[NAME_MAX];
+    char folder[PATH_MAX];
+    memcpy(parent, spool.folder, sizeof parent);
+    name_folder(job, rank, strrchr(spool.folder, '-') + 1, name);
+    if (path_join(dirname(parent), name, folder) && rename(spool.folder, folder) == 0)
+        memcpy(spool.folder, folder, sizeof folder);
+}
+
+void spool_assign(uint64_t job, int rank, int ranks)
+{
+    struct spool_header *header = spool.header;
+    pthread_mutex_lock(&spool.lock);
+    if (*spool.folder && header->job != job)
+        rename_folder(job, rank);
+    header->job = job;
+    header->rank = rank;
+    header->ranks = ranks;
+    pthread_mutex_unlock(&spool.lock);
 }
 
 struct spool_header *spool_header(void)
@@ -273,9 +303,21 @@ static void save_unmapped(void)
                            (lane + 1) * SPOOL_BLOCK_SIZE))
             failure_set("cannot write the spool in %s: %s", spool.folder, strerror(errno));
     }
-    pthread_mutex_unlock(&spool.lock);
     if (!file_write_at(spool.live_fd, spool.header, sizeof *spool.header, 0))
         failure_set("cannot write the spool in %s: %s", spool.folder, strerror(errno));
+    pthread_mutex_unlock(&spool.lock);
+}
+
+/* The kernel's bound is whatever NTP or PTP last told it, and grows until it is told again. */
+static void watch_wall_clock(struct spool_unlinked *unlinked)
+{
+    struct timex clock = {0};
+    int state = adjtimex(&clock);
+    int64_t error = (int64_t)clock.maxerror * 1000;
+    if (state < 0 || state == TIME_ERROR || (clock.status & STA_UNSYNC) || error <= 0)
+        unlinked->wall_error_ns = -1;
+    else if (unlinked->wall_error_ns >= 0 && error > unlinked->wall_error_ns)
+        unlinked->wall_error_ns = error;
 }
 
 void spool_beat(void)
@@ -283,6 +325,8 @@ void spool_beat(void)
     struct spool_header *header = spool.header;
     if (!header)
         return;
+    if (header->unlinked.applies && header->ranks > 1)
+        watch_wall_clock(&header->unlinked);
     header->pairs[(header->beats + 1) % 2] = clock_pair_now();
     __atomic_store_n(&header->beats, header->beats + 1, __ATOMIC_RELEASE);
     if (!spool.mapped)

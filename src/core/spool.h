@@ -19,6 +19,9 @@ struct spool_settings {
  * place. False only if there is not even that. */
 bool spool_open(const struct spool_settings *settings);
 
+/* Gives an open spool to another job or rank. Its folder is renamed to match. */
+void spool_assign(uint64_t job, int rank, int ranks);
+
 /* NULL unless the spool has been opened. */
 struct spool_header *spool_header(void);
 

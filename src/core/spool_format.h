@@ -78,6 +78,16 @@ struct loss_tally {
     int64_t count, start, end;
 };
 
+/* What stands in for MPI when the spools of processes that never used it are joined. */
+struct spool_unlinked {
+    uint64_t counter_id;   /* equal where processes read one counter; 0 if that is unknown */
+    int64_t wall_error_ns; /* the most that the kernel has said its wall clock is off; or -1 */
+    /* By the wall clock. A task is the process that the launcher started for the rank. */
+    int64_t process_started_ns, task_started_ns;
+    uint32_t is_helper; /* its job is itself alone, and another process is the program */
+    uint32_t applies;   /* 0 from MPI_Init on */
+};
+
 /* New fields go at the end, where older spools hold zeros. */
 struct spool_header {
     char magic[16];
@@ -91,7 +101,13 @@ struct spool_header {
     struct clock_pair pairs[2];
     struct spool_clock clock;
     struct loss_tally losses[SPOOL_MAX_TABLES][SPOOL_MAX_CAUSES];
+    struct spool_unlinked unlinked;
 };
+
+static inline struct clock_pair spool_latest_pair(const struct spool_header *header)
+{
+    return header->pairs[header->beats % 2];
+}
 
 static_assert(sizeof(struct spool_header) <= SPOOL_BLOCK_SIZE, "the header has one block");
 

@@ -1,6 +1,6 @@
-/* The ways into and out of a recording. Until one of the first is called, the library does nothing.
- */
-#include "lifecycle/recording.h"
+/* MPI's ways into and out of a recording. Until one of the first is called, or one of injection.c,
+ * the library does nothing. */
+#include "lifecycle/rank.h"
 #include "pmpi/fortran.h"
 #include "pmpi/wrapper.h"
 
@@ -21,7 +21,7 @@ static int on_self_deleted(MPI_Comm comm, int key, void *value, void *state)
     if (finalize.begun)
         call_leave(&finalize.call, 0);
     finalize.begun = false;
-    recording_finish();
+    rank_finish();
     errno = saved_errno;
     return MPI_SUCCESS;
 }
@@ -34,21 +34,21 @@ static int copy_nothing(MPI_Comm comm, int key, void *state, void *in, void *out
 }
 
 /* MPICH's Fortran entries call the C ones. Only the outer call counts. */
-static bool before_init(void)
+static bool before_init(bool threaded, const void *return_address)
 {
+    static const struct callee callees[] = {MPI_CALLEE("MPI_Init"), MPI_CALLEE("MPI_Init_thread")};
     static bool entered;
     int saved_errno = errno;
-    bool wanted = !entered && pmpi_bind() && recording_prepare();
+    bool wanted = !entered && pmpi_bind() && rank_prepare(&callees[threaded], return_address);
     entered = true;
     errno = saved_errno;
     return wanted;
 }
 
-static int after_init(int result, bool wanted, bool threaded, const void *return_address)
+static int after_init(int result, bool wanted)
 {
-    static const struct callee callees[] = {MPI_CALLEE("MPI_Init"), MPI_CALLEE("MPI_Init_thread")};
     int saved_errno = errno;
-    if (result == MPI_SUCCESS && wanted && recording_start(&callees[threaded], return_address)) {
+    if (wanted && rank_start(result)) {
         int key;
         pmpi.Comm_create_keyval(copy_nothing, on_self_deleted, &key, NULL);
         pmpi.Comm_set_attr(pmpi.self, key, NULL);
@@ -71,21 +71,20 @@ static void before_finalize(const void *return_address)
 static int after_finalize(int result)
 {
     if (result == MPI_SUCCESS)
-        recording_abandon("MPI_Finalize did not run the callbacks of MPI_COMM_SELF");
+        rank_abandon("MPI_Finalize did not run the callbacks of MPI_COMM_SELF");
     return result;
 }
 
 EXPORTED int MPI_Init(int *argc, char ***argv)
 {
-    bool wanted = before_init();
-    return after_init(PMPI_FORWARD(Init, argc, argv), wanted, false, __builtin_return_address(0));
+    bool wanted = before_init(false, __builtin_return_address(0));
+    return after_init(PMPI_FORWARD(Init, argc, argv), wanted);
 }
 
 EXPORTED int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
-    bool wanted = before_init();
-    return after_init(PMPI_FORWARD(Init_thread, argc, argv, required, provided), wanted, true,
-                      __builtin_return_address(0));
+    bool wanted = before_init(true, __builtin_return_address(0));
+    return after_init(PMPI_FORWARD(Init_thread, argc, argv, required, provided), wanted);
 }
 
 EXPORTED int MPI_Finalize(void)
@@ -99,17 +98,17 @@ EXPORTED int MPI_Finalize(void)
     {                                                                                              \
         static struct fortran_entry entry = FORTRAN_ENTRY("mpi_init" #suffix);                     \
         KEEP_ERROR(ierror);                                                                        \
-        bool wanted = before_init();                                                               \
+        bool wanted = before_init(false, __builtin_return_address(0));                             \
         ((void (*)(MPI_Fint *))fortran_real(&entry))(ierror);                                      \
-        after_init(*ierror, wanted, false, __builtin_return_address(0));                           \
+        after_init(*ierror, wanted);                                                               \
     }                                                                                              \
     EXPORTED void mpi_init_thread##suffix(void *required, void *provided, MPI_Fint *ierror)        \
     {                                                                                              \
         static struct fortran_entry entry = FORTRAN_ENTRY("mpi_init_thread" #suffix);              \
         KEEP_ERROR(ierror);                                                                        \
-        bool wanted = before_init();                                                               \
+        bool wanted = before_init(true, __builtin_return_address(0));                              \
         ((void (*)(void *, void *, MPI_Fint *))fortran_real(&entry))(required, provided, ierror);  \
-        after_init(*ierror, wanted, true, __builtin_return_address(0));                            \
+        after_init(*ierror, wanted);                                                               \
     }                                                                                              \
     EXPORTED void mpi_finalize##suffix(MPI_Fint *ierror)                                           \
     {                                                                                              \
@@ -125,7 +124,7 @@ FORTRAN_ENTRIES(_f08_)
 static void after_everything(int status, void *unused)
 {
     (void)status, (void)unused;
-    recording_abandon("a rank exited without MPI_Finalize");
+    rank_abandon("a rank exited without MPI_Finalize");
 }
 
 /* Exit handlers have run by now, but the destructors of the program's libraries have not, and one

@@ -26,7 +26,7 @@ static const char *first_set(const char *const *variables, const char *otherwise
     return otherwise;
 }
 
-static uint64_t new_id(void)
+uint64_t job_new_id(void)
 {
     uint64_t id = 0;
     if (getrandom(&id, sizeof id, GRND_NONBLOCK) != sizeof id)
@@ -34,26 +34,16 @@ static uint64_t new_id(void)
     return id;
 }
 
-/* A spawned job inherits its parent's options, and must not replace its parent's trace. */
-static bool mark_as_spawned(char path[static PATH_MAX], const char *id)
-{
-    const char *slash = strrchr(path, '/');
-    const char *dot = strrchr(slash ? slash : path, '.');
-    int stem = (int)(dot ? dot - path : (ptrdiff_t)strlen(path));
-    char marked[PATH_MAX + 32];
-    snprintf(marked, sizeof marked, "%.*s-spawned-%s%s", stem, path, id, path + stem);
-    return path_join("", marked, path) || fail("the trace's path is too long");
-}
-
-static void choose_output(const struct options *options, bool spawned, struct job *job)
+static bool expand_output(const struct options *options, uint64_t id, int rank,
+                          char out[static PATH_MAX])
 {
     static const char *const job_ids[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", NULL};
     char own_id[16];
     char host[HOST_NAME_MAX + 1] = "";
-    snprintf(own_id, sizeof own_id, "%08" PRIx32, (uint32_t)(job->id >> 32));
+    snprintf(own_id, sizeof own_id, "%08" PRIx32, (uint32_t)(id >> 32));
     gethostname(host, sizeof host - 1);
     struct output_names names = {first_set(job_ids, own_id), program_invocation_short_name, host,
-                                 0};
+                                 rank};
 
     /* In UTC, since asking for the time zone would fix it before the program may have set it. */
     char date[32] = "";
@@ -62,20 +52,29 @@ static void choose_output(const struct options *options, bool spawned, struct jo
     if (gmtime_r(&(time_t){time(NULL)}, &parts))
         strftime(date, sizeof date, "%Y%m%d-%H%M%S", &parts);
     snprintf(preset, sizeof preset, "%%p-%s-%s.h5", date, own_id);
-
-    char expanded[PATH_MAX];
-    if (output_expand(options->output[0] ? options->output : preset, &names, expanded) &&
-        (!spawned || mark_as_spawned(expanded, own_id)))
-        output_resolve(expanded, job->output);
+    return output_expand(options->output[0] ? options->output : preset, &names, out);
 }
 
-void job_agree(const struct link *link, const struct options *options, bool spawned,
-               struct job *job)
+/* A job that the program has started inherits its options, and must not replace its trace. */
+static void choose_output(const struct options *options, const struct role *role, bool spawned,
+                          struct job *job)
+{
+    char path[PATH_MAX];
+    char mark[32];
+    snprintf(mark, sizeof mark, "%s-%08" PRIx32, spawned ? "spawned" : "process",
+             (uint32_t)(job->id >> 32));
+    if (expand_output(options, job->id, 0, path) &&
+        (!(spawned || role->is_helper) || output_mark(path, mark, path)))
+        output_resolve(path, job->output);
+}
+
+void job_agree(const struct link *link, const struct options *options, const struct role *role,
+               bool spawned, struct job *job)
 {
     if (link->member == 0) {
-        job->id = new_id();
+        job->id = job_new_id();
         job->merge_later = options->merge == MERGE_LATER;
-        choose_output(options, spawned, job);
+        choose_output(options, role, spawned, job);
         if (job->merge_later)
             failure_clear();
     }
@@ -83,12 +82,35 @@ void job_agree(const struct link *link, const struct options *options, bool spaw
     tree_agree(link);
 }
 
-void job_check_output(struct job *job)
+void job_assume(const struct options *options, const struct role *role, struct job *job,
+                char own_output[static PATH_MAX])
+{
+    const struct launch *launch = &role->launch;
+    bool is_one_of_several = launch->ranks > 1 && !launch->may_be_script;
+    job->id = role_is_rank(role) ? launch->job : job_new_id();
+    job->merge_later = options->merge == MERGE_LATER;
+
+    char path[PATH_MAX];
+    char mark[32];
+    snprintf(mark, sizeof mark, "rank%d", launch->rank);
+    bool names_rank = output_names_rank(options->output);
+    if (!expand_output(options, job->id, 0, path) ||
+        (is_one_of_several && names_rank && !output_mark(path, "joined", path)) ||
+        !path_absolute(path, job->output))
+        job->output[0] = 0;
+    if (!expand_output(options, job->id, launch->ranks ? launch->rank : 0, path) ||
+        (is_one_of_several && !names_rank && !output_mark(path, mark, path)) ||
+        !path_absolute(path, own_output))
+        own_output[0] = 0;
+    failure_clear();
+}
+
+void job_check_output(char output[static PATH_MAX])
 {
     char path[PATH_MAX];
-    memcpy(path, job->output, sizeof path);
+    memcpy(path, output, sizeof path);
     if (path[0])
-        output_resolve(path, job->output);
+        output_resolve(path, output);
     else
         failure_set("RANKTRACE_OUTPUT gives no usable path");
 }
@@ -98,12 +120,8 @@ const char *job_spool_parent(const struct options *options)
     return options->spool[0] ? options->spool : first_set((const char *[]){"TMPDIR", NULL}, "/tmp");
 }
 
-void job_say_how_to_recover(const struct job *job, const char *why)
+static void say_command(const struct job *job, const char *opening, const char *why)
 {
-    if (!*spool_folder()) {
-        say("no trace was written: %s. The spool was in memory, and is lost.", why);
-        return;
-    }
     char parent[PATH_MAX];
     char program[PATH_MAX] = "ranktrace";
     char resolved[PATH_MAX];
@@ -113,10 +131,25 @@ void job_say_how_to_recover(const struct job *job, const char *why)
     struct bytes words[3] = {0};
     if (text_append_quoted(&words[0], program) && text_append_quoted(&words[1], dirname(parent)) &&
         text_append_quoted(&words[2], job->output[0] ? job->output : "trace.h5"))
-        say("no trace was written: %s. The spools are kept on each rank's host; with all of them "
-            "at "
-            "hand, run: %s recover %s --job %016" PRIx64 " -o %s",
-            why, words[0].at, words[1].at, job->id, words[2].at);
+        say("%s: %s. The spools are kept on each rank's host; with all of them at hand, run: %s "
+            "recover %s --job %016" PRIx64 " -o %s",
+            opening, why, words[0].at, words[1].at, job->id, words[2].at);
     for (size_t i = 0; i < COUNT_OF(words); i++)
         ARRAY_FREE(&words[i]);
+}
+
+void job_say_how_to_recover(const struct job *job, const char *why)
+{
+    if (*spool_folder())
+        say_command(job, "no trace was written", why);
+    else
+        say("no trace was written: %s. The spool was in memory, and is lost.", why);
+}
+
+void job_say_how_to_join(const struct job *job, int ranks)
+{
+    char opening[64];
+    snprintf(opening, sizeof opening, "one trace of all %d ranks is still to be made", ranks);
+    if (*spool_folder())
+        say_command(job, opening, "they are not linked by MPI");
 }

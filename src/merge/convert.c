@@ -3,14 +3,7 @@
 #include "core/failure.h"
 #include "merge/replay.h"
 #include "merge/rows_sort.h"
-
-/* What wall clocks are taken to agree within, for a rank that died before it could measure. */
-#define UNMEASURED_OFFSET_NS INT64_C(1000000000)
-
-static struct clock_pair latest_pair(const struct spool_header *header)
-{
-    return header->pairs[header->beats % 2];
-}
+#include "merge/unlinked_clock.h"
 
 static struct clock_map clock_of(const struct spool_header *header)
 {
@@ -20,7 +13,7 @@ static struct clock_map clock_of(const struct spool_header *header)
     if (header->clock.phases == 0)
         only = (struct clock_point){header->started.counter, header->started.unix_ns,
                                     UNMEASURED_OFFSET_NS};
-    return clock_fit(only, only, clock_rate_between(header->started, latest_pair(header)));
+    return clock_fit(only, only, clock_rate_between(header->started, spool_latest_pair(header)));
 }
 
 static bool breaks_counting(enum table table)
@@ -91,10 +84,34 @@ static void add_rank_row(struct conversion *conversion)
               .mpi_library = defined_string(defined, defined->process.mpi_library),
               .cuda_driver_version = (int32_t)defined->cuda.driver,
               .cuda_runtime_version = (int32_t)defined->cuda.runtime,
-              .cupti_version = (int32_t)defined->cuda.cupti);
+              .cupti_version = (int32_t)defined->cuda.cupti,
+              .process_name = defined_string(defined, defined->process.name),
+              .command = defined_string(defined, defined->process.command),
+              .launcher_rank = (int32_t)(defined->process.launcher_rank & INT32_MAX) - 1);
     share->incomplete_ranks += !header->complete;
     if (conversion->from < share->earliest)
         share->earliest = conversion->from;
+}
+
+static void add_metadata_rows(struct conversion *conversion)
+{
+    struct definitions *defined = &conversion->definitions;
+    for (size_t i = 0; i < defined->metadata.count; i++)
+        SHARE_ADD(conversion->share, metadata, conversion->rank,
+                  defined_string(defined, defined->metadata.at[i].key),
+                  defined_string(defined, defined->metadata.at[i].value));
+}
+
+static void give_unlinked_clock(struct share *share, int rank, struct spool_header *header)
+{
+    const struct spool_header *reference = share->clock_reference ? share->clock_reference : header;
+    struct spool_clock clock;
+    if (unlinked_clock(header, reference, &clock) == BASIS_ANY_WALL)
+        SHARE_ADD(share, notes, rank,
+                  share_text(share, "the clock bound is assumed: this rank is placed by the wall "
+                                    "clock, which a kernel did not report as synchronised; each is "
+                                    "taken to be right within 1 s"));
+    header->clock = clock;
 }
 
 static void convert_spool(struct share *share, int rank, const struct spool_reader *spool)
@@ -105,7 +122,7 @@ static void convert_spool(struct share *share, int rank, const struct spool_read
                                     .clock = clock_of(&spool->header),
                                     .gap = INT64_MAX};
     conversion.from = clock_map_time(&conversion.clock, spool->header.started.counter);
-    conversion.until = clock_map_time(&conversion.clock, latest_pair(&spool->header).counter);
+    conversion.until = clock_map_time(&conversion.clock, spool_latest_pair(&spool->header).counter);
     if (conversion.until < conversion.from)
         conversion.until = conversion.from;
     definitions_read(&conversion.definitions, share, spool);
@@ -123,6 +140,7 @@ static void convert_spool(struct share *share, int rank, const struct spool_read
     rows_sort(share->tables[TABLE_losses], first_row(&conversion, TABLE_losses),
               offsetof(struct losses_row, start));
     add_clock_rows(&conversion);
+    add_metadata_rows(&conversion);
     add_rank_row(&conversion);
     definitions_free(&conversion.definitions);
 }
@@ -133,7 +151,7 @@ void convert_rank(struct share *share, int rank, int live_fd, int log_fd)
         if (!ARRAY_PUSH(&share->rank_starts[table], share->tables[table]->count))
             return;
     if (live_fd < 0) {
-        SHARE_ADD(share, ranks, .rank = rank);
+        SHARE_ADD(share, ranks, .rank = rank, .launcher_rank = -1);
         share_add_loss(share, (struct losses_row){.rank = rank, .count = -1}, TABLE_mpi_calls,
                        LOSS_NO_SPOOL);
         share->incomplete_ranks++;
@@ -142,8 +160,11 @@ void convert_rank(struct share *share, int rank, int live_fd, int log_fd)
     struct spool_reader *spool = allocate(1, sizeof *spool);
     if (!spool)
         return;
-    if (spool_reader_open(spool, live_fd, log_fd))
+    if (spool_reader_open(spool, live_fd, log_fd)) {
+        if (spool->header.unlinked.applies)
+            give_unlinked_clock(share, rank, &spool->header);
         convert_spool(share, rank, spool);
+    }
     spool_reader_free(spool);
     free(spool);
 }

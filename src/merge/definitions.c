@@ -74,6 +74,17 @@ static void add_site(struct definitions *definitions, const struct site_record *
             defined_string(definitions, site->success), defined_frame(definitions, site->frame)};
 }
 
+static bool add_metadata(struct definitions *definitions, struct metadata_record pair)
+{
+    size_t at = 0;
+    while (at < definitions->metadata.count && definitions->metadata.at[at].key != pair.key)
+        at++;
+    if (!ARRAY_REACH(&definitions->metadata, at))
+        return false;
+    definitions->metadata.at[at] = pair;
+    return true;
+}
+
 /* Ids count up, and each takes some bytes of the journal, so its size bounds them. */
 static bool define(struct definitions *definitions, const struct record *record, uint64_t id_limit)
 {
@@ -98,6 +109,8 @@ static bool define(struct definitions *definitions, const struct record *record,
     case KIND_process:
         definitions->process = record->process;
         return true;
+    case KIND_metadata:
+        return add_metadata(definitions, record->metadata);
     case KIND_cuda_versions:
         definitions->cuda = record->cuda_versions;
         return true;
@@ -134,4 +147,5 @@ void definitions_free(struct definitions *definitions)
     ARRAY_FREE(&definitions->devices);
     ARRAY_FREE(&definitions->others);
     ARRAY_FREE(&definitions->notes);
+    ARRAY_FREE(&definitions->metadata);
 }

@@ -25,6 +25,7 @@ struct definitions {
     struct ARRAY_OF(struct device_record) devices;
     struct ARRAY_OF(struct record) others; /* for whoever knows their kind; without tails */
     struct ids notes;                      /* strings */
+    struct ARRAY_OF(struct metadata_record) metadata; /* each key once */
     struct process_record process;
     struct cuda_versions_record cuda;
     bool damaged;

@@ -41,6 +41,8 @@ static void tally(const struct link *link, const struct share *share, int64_t to
 
 static void report(const struct merge_request *request, int64_t size, const int64_t totals[TALLIES])
 {
+    const char *output =
+        request->settle_output ? request->settle_output(request->context) : request->output;
     char size_text[16];
     char unfinished[64] = "";
     text_of_size((uint64_t)size, size_text);
@@ -48,8 +50,8 @@ static void report(const struct merge_request *request, int64_t size, const int6
         snprintf(unfinished, sizeof unfinished, " (%" PRId64 " did not finish)",
                  totals[INCOMPLETE_RANKS]);
     bool lossy = totals[LOST_ROWS] || totals[UNCOUNTED_LOSSES];
-    say("wrote %s: %s, %d rank%s%s, %" PRId64 " events, %" PRId64 " lost%s%s", request->output,
-        size_text, request->ranks, request->ranks == 1 ? "" : "s", unfinished, totals[EVENTS],
+    say("wrote %s: %s, %d rank%s%s, %" PRId64 " events, %" PRId64 " lost%s%s", output, size_text,
+        request->ranks, request->ranks == 1 ? "" : "s", unfinished, totals[EVENTS],
         totals[LOST_ROWS], totals[UNCOUNTED_LOSSES] ? " and more that cannot be counted" : "",
         lossy ? " (ranktrace summary says why)" : "");
 }
@@ -63,6 +65,7 @@ bool merge(const struct merge_request *request)
     struct share share = {.ranks = request->ranks,
                           .first_rank = request->first_rank,
                           .rank_count = request->rank_count,
+                          .clock_reference = request->clock_reference,
                           .scratch_folders = *request->scratch_folder ? folders : folders + 1};
     struct numbering numbering = {0};
     struct delivery delivery;

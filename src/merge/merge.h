@@ -2,6 +2,7 @@
 #ifndef RANKTRACE_MERGE_MERGE_H
 #define RANKTRACE_MERGE_MERGE_H
 
+#include "core/spool_format.h"
 #include "merge/link.h"
 
 struct merge_request {
@@ -13,6 +14,10 @@ struct merge_request {
     void *context;
     const char *output;         /* member 0's counts; from output_resolve */
     const char *scratch_folder; /* for what does not fit in memory; else the output's is used */
+    /* For processes without MPI: the one that defines the clock. With NULL each defines its own. */
+    const struct spool_header *clock_reference;
+    /* If not NULL, member 0 calls it when the trace is whole. Gives where the trace is then. */
+    const char *(*settle_output)(void *context);
 };
 
 /* All members enter (tree.h), even with a failure (failure.h) from before. Either all get true,

@@ -46,6 +46,7 @@ struct groups {
 struct share {
     int ranks, first_rank, rank_count;
     const char *const *scratch_folders;
+    const struct spool_header *clock_reference; /* see merge_request */
     struct rows *tables[TABLE_COUNT];
     struct longs rank_starts[TABLE_COUNT]; /* each rank's first row */
     struct dictionary strings, frames, comms, comm_names, windows, files, file_names, devices;

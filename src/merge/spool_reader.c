@@ -15,7 +15,8 @@ static bool clock_is_plausible(const struct spool_header *header)
 {
     const struct spool_clock *clock = &header->clock;
     bool sound = clock->phases <= CLOCK_PHASES && plausible(clock->map.time) &&
-                 plausible(header->started.unix_ns) && plausible(header->started.counter);
+                 plausible(header->started.unix_ns) && plausible(header->started.counter) &&
+                 header->unlinked.wall_error_ns < INT64_C(1) << 50;
     for (size_t i = 0; i < CLOCK_PHASES; i++) {
         const struct clock_point *point = &clock->measurements[i].point;
         sound &= plausible(point->counter) && plausible(point->time) && plausible(point->error);
@@ -32,8 +33,9 @@ bool spool_read_header(int live_fd, struct spool_header *header)
     if (header->version > SPOOL_VERSION)
         return fail("it has version %u, and this ranktrace reads up to %d", header->version,
                     SPOOL_VERSION);
-    bool sound = size == sizeof *header && header->rank >= 0 && header->rank < header->ranks &&
-                 header->ranks <= SPOOL_MAX_RANKS && clock_is_plausible(header);
+    bool sound = size >= offsetof(struct spool_header, unlinked) && header->rank >= 0 &&
+                 header->rank < header->ranks && header->ranks <= SPOOL_MAX_RANKS &&
+                 clock_is_plausible(header);
     for (size_t kind = 0; kind < SPOOL_MAX_KINDS; kind++)
         sound &= header->field_counts[kind] <= RECORD_MAX_FIELDS;
     return sound || fail("its header is damaged");

@@ -85,16 +85,16 @@ bool pmpi_recordable(void)
 #endif
     if (!library.profiled) {
         say_once_unlinked(
-            "nothing is recorded: the program's MPI has no profiling interface (PMPI).");
+            "no MPI call is recorded: the program's MPI has no profiling interface (PMPI).");
         return false;
     }
     bool is_open_mpi = find("ompi_mpi_comm_world") != NULL;
     dlerror();
     if (is_open_mpi != for_open_mpi)
-        say_once_unlinked(
-            "nothing is recorded: ranktrace was built for %s, but the program uses %s. Rebuild it "
-            "with cmake -DMPI_C_COMPILER= the program's mpicc.",
-            for_open_mpi ? "Open MPI" : "MPICH", pmpi_version());
+        say_once_unlinked("no MPI call is recorded: ranktrace was built for %s, but the program "
+                          "uses %s. Rebuild it "
+                          "with cmake -DMPI_C_COMPILER= the program's mpicc.",
+                          for_open_mpi ? "Open MPI" : "MPICH", pmpi_version());
     return is_open_mpi == for_open_mpi;
 }
 

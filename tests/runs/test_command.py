@@ -6,7 +6,7 @@ import shutil
 import h5py
 import pytest
 
-from traced_jobs import BUILD, RANKTRACE, ROOT, Trace, execute, mpirun, program, traced
+from traced_jobs import BUILD, LIBRARY, RANKTRACE, ROOT, Trace, execute, mpirun, program, traced
 
 
 def test_flags_become_the_variables_that_the_library_reads(tmp_path):
@@ -14,6 +14,7 @@ def test_flags_become_the_variables_that_the_library_reads(tmp_path):
     lines = execute([RANKTRACE, "run", *flags, "env"], tmp_path, LD_PRELOAD="libm.so.6").stdout
     seen = dict(line.split("=", 1) for line in lines.splitlines() if re.match("RANK|LD_PRE", line))
     assert re.fullmatch(r".*libranktrace\.so:libm\.so\.6", seen.pop("LD_PRELOAD"))
+    assert re.fullmatch(r"\d+:\d{19}", seen.pop("RANKTRACE_RUN"))
     del seen["RANKTRACE_PYTHON"]
     assert seen == {
         "RANKTRACE_GPU": "on",
@@ -21,6 +22,30 @@ def test_flags_become_the_variables_that_the_library_reads(tmp_path):
         "RANKTRACE_MAX_SPOOL": "2 GiB",
         "RANKTRACE_OUTPUT": "x y.h5",
     }
+
+
+CUDA, NVTX, NCCL = "CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH", "NCCL_PROFILER_PLUGIN"
+OURS = {CUDA: str(LIBRARY), NVTX: str(LIBRARY), NCCL: str(LIBRARY)}
+THEIRS = {CUDA: "/opt/a.so", NVTX: "/opt/b.so", NCCL: "example"}
+CHAINED = "RANKTRACE_NCCL_PLUGIN"
+
+
+@pytest.mark.parametrize(
+    ("flags", "before", "after"),
+    [
+        ([], {}, OURS),
+        (["--nvtx=off"], {"RANKTRACE_GPU": "no"}, {NCCL: OURS[NCCL]}),
+        (["--gpu=off", "--nccl=off"], OURS, {NVTX: OURS[NVTX]}),
+        ([], THEIRS, {**THEIRS, NCCL: OURS[NCCL], CHAINED: "example"}),
+        ([], {**OURS, CHAINED: "example"}, {**OURS, CHAINED: "example"}),
+        (["--nccl=off"], THEIRS, THEIRS),
+    ],
+)
+def test_cuda_nvtx_and_nccl_are_given_the_library(tmp_path, flags, before, after):
+    program("tests/replay/player")  # built wherever there is CUPTI
+    lines = execute([RANKTRACE, "run", *flags, "env"], tmp_path, **before).stdout.splitlines()
+    names = tuple(f"{name}=" for name in (*OURS, CHAINED))
+    assert dict(line.split("=", 1) for line in lines if line.startswith(names)) == after
 
 
 @pytest.mark.parametrize(
@@ -33,6 +58,9 @@ def test_flags_become_the_variables_that_the_library_reads(tmp_path):
         (["run", "--pc-sampling", "often", "true"], 2, "off|continuous|serialized"),
         (["run", "--max-spool", "1,5G", "true"], 2, "a size such as"),
         (["run", "--output", "--", "true"], 2, "--output needs a value"),
+        (["run", "--meta", "size", "true"], 2, '--meta: "size" is not KEY=VALUE'),
+        (["run", "--meta", " =3", "true"], 2, "has no key"),
+        (["run", *["--meta", "k=" + "v" * 3000] * 2, "true"], 2, "at most 4095 bytes"),
         (["run", "--", "./absent"], 1, "No such file"),
         (["recover", "."], 2, "-o TRACE is missing"),
         (["recover", ".", "-o", "t.h5"], 1, "no spool was found"),

@@ -6,7 +6,7 @@
 #define COLUMNS_ranks(C) OWNER_COLUMN(C) \
     C(host,                 TEXT, none, "The host's name; empty if the rank left no spool.") \
     C(pid,                  INT,  none, "The process id.") \
-    C(complete,             FLAG, none, "1 if the rank reached MPI_Finalize.") \
+    C(complete,             FLAG, none, "1 if the rank reached MPI_Finalize, or exited in order without having used MPI.") \
     C(recorded_from,        TIME, none, "When recording began.") \
     C(recorded_until,       TIME, none, "When recording ended, or the rank's last known time.") \
     C(clock_error_ns,       LONG, none, "How far a host stamp of this rank can be from the cluster clock, given steady drift.") \
@@ -16,7 +16,10 @@
     C(mpi_library,          TEXT, none, "The first line of MPI_Get_library_version.") \
     C(cuda_driver_version,  INT,  none, "As cuDriverGetVersion gives it (13000 is 13.0), or 0 if unknown.") \
     C(cuda_runtime_version, INT,  none, "As cudaRuntimeGetVersion gives it, or 0 if unknown.") \
-    C(cupti_version,        INT,  none, "As cuptiGetVersion gives it, or 0 if CUPTI was not started.")
+    C(cupti_version,        INT,  none, "As cuptiGetVersion gives it, or 0 if CUPTI was not started.") \
+    C(process_name,         TEXT, none, "The kernel's name for the process when recording began.") \
+    C(command,              TEXT, none, "The command line, quoted so that a shell reads back each argument exactly.") \
+    C(launcher_rank,        INT,  none, "The rank that the launcher's variables gave the process, or -1.")
 
 #define COLUMNS_threads(C) OWNER_COLUMN(C) \
     C(thread, INT,  none, "The thread's number within its rank, in order of first call.") \

@@ -3,8 +3,12 @@
 #define RANKTRACE_CORE_RECORDS_PROCESS_H
 
 /* clang-format off */
-#define PROCESS_RECORDS(R)
-#define RECORD_process(F)       F(UNSIGNED, host) F(UNSIGNED, pid) F(UNSIGNED, program) F(UNSIGNED, mpi_library)
+#define PROCESS_RECORDS(R) R(metadata)
+/* The last one counts. `launcher_rank` is one more than the rank, or 0. */
+#define RECORD_process(F)       F(UNSIGNED, host) F(UNSIGNED, pid) F(UNSIGNED, program) F(UNSIGNED, mpi_library) \
+                                F(UNSIGNED, name) F(UNSIGNED, command) F(UNSIGNED, launcher_rank)
+/* Of several with one key, the last counts. */
+#define RECORD_metadata(F)      F(UNSIGNED, key) F(UNSIGNED, value)
 /* clang-format on */
 
 #endif

@@ -1,0 +1,99 @@
+#include "lifecycle/ancestors.h"
+
+#include "core/files.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Of /proc/PID/stat, counted from 1. */
+enum { NAME_FIELD = 2, PARENT_FIELD = 4, START_FIELD = 22 };
+
+const char *proc_read(const char *path, struct bytes *into)
+{
+    enum { PIECE = 4096 };
+    into->count = 0;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return "";
+    for (size_t size = PIECE; size == PIECE && ARRAY_RESERVE(into, into->count + PIECE + 1);) {
+        size = file_read(fd, into->at + into->count, PIECE);
+        into->count += size;
+        into->at[into->count] = 0;
+    }
+    close(fd);
+    return into->count ? (const char *)into->at : "";
+}
+
+const char *process_read(pid_t pid, const char *name, struct bytes *into)
+{
+    char path[64];
+    if (pid == getpid())
+        snprintf(path, sizeof path, "/proc/self/%s", name);
+    else
+        snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    return proc_read(path, into);
+}
+
+bool process_mentions(pid_t pid, const char *name, const char *text)
+{
+    struct bytes file = {0};
+    const char *content = process_read(pid, name, &file);
+    bool found = memmem(content, file.count, text, strlen(text)) != NULL;
+    ARRAY_FREE(&file);
+    return found;
+}
+
+bool process_holds(pid_t pid, const char *beginning)
+{
+    char path[NAME_MAX];
+    snprintf(path, sizeof path, "/proc/%d/fd", pid);
+    DIR *listing = opendir(path);
+    if (!listing)
+        return false;
+    bool found = false;
+    ssize_t length = (ssize_t)strlen(beginning);
+    for (const struct dirent *entry; !found && (entry = readdir(listing));)
+        found = readlinkat(dirfd(listing), entry->d_name, path, sizeof path) >= length &&
+                memcmp(path, beginning, (size_t)length) == 0;
+    closedir(listing);
+    return found;
+}
+
+/* The name may hold spaces and parentheses. */
+static uint64_t stat_field(const char *stat, int number)
+{
+    const char *at = strrchr(stat, ')');
+    for (int field = NAME_FIELD; at && field < number; field++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoull(at, NULL, 10) : 0;
+}
+
+static int64_t read_clock(clockid_t id)
+{
+    struct timespec time = {0};
+    clock_gettime(id, &time);
+    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+}
+
+void ancestors_read(struct ancestors *ancestors)
+{
+    int64_t now = read_clock(CLOCK_REALTIME);
+    int64_t booted = now - read_clock(CLOCK_BOOTTIME);
+    int64_t tick_ns = 1000000000 / sysconf(_SC_CLK_TCK);
+    struct bytes file = {0};
+    pid_t pid = getpid();
+    ancestors->count = 0;
+    do {
+        const char *stat = process_read(pid, "stat", &file);
+        uint64_t ticks = stat_field(stat, START_FIELD);
+        int64_t started = booted + (int64_t)(ticks + 1) * tick_ns;
+        ancestors->at[ancestors->count++] =
+            (struct ancestor){pid, ticks, ticks && started < now ? started : now};
+        pid = (pid_t)stat_field(stat, PARENT_FIELD);
+    } while (pid > 0 && ancestors->count < COUNT_OF(ancestors->at));
+    ARRAY_FREE(&file);
+}
