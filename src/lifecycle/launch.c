@@ -7,7 +7,7 @@ enum { MAX_JOB_VARIABLES = 5 };
 
 struct launcher {
     const char *rank, *size;
-    const char *job[MAX_JOB_VARIABLES]; /* equal on all hosts */
+    const char *job[MAX_JOB_VARIABLES]; /* equal on all hosts; the first is its own */
     const char *local_size;             /* for one whose variables do not tell launches apart */
 };
 
@@ -28,11 +28,11 @@ static const struct launcher launchers[LAUNCHERS] = {
              "MPI_LOCALNRANKS"},
     [SLURM_STEP] = {"SLURM_PROCID",
                     "SLURM_STEP_NUM_TASKS",
-                    {"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_STEPID", "SLURM_RESTART_COUNT"},
+                    {"SLURM_STEP_ID", "SLURM_STEPID", "SLURM_JOB_ID", "SLURM_RESTART_COUNT"},
                     NULL},
     [SLURM] = {"SLURM_PROCID",
                "SLURM_NTASKS",
-               {"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_STEPID", "SLURM_RESTART_COUNT"},
+               {"SLURM_STEP_ID", "SLURM_STEPID", "SLURM_JOB_ID", "SLURM_RESTART_COUNT"},
                NULL},
 };
 
@@ -70,9 +70,8 @@ static size_t task_of(const struct launcher *launcher, const struct ancestors *a
     size_t task = 0;
     for (bool same = true; same && task + 1 < ancestors->count; task += same) {
         process_read(ancestors->at[task + 1].pid, "environ", &environment);
-        same = agrees(&environment, launcher->rank) && agrees(&environment, launcher->size);
-        for (size_t i = 0; i < MAX_JOB_VARIABLES; i++)
-            same &= agrees(&environment, launcher->job[i]);
+        same = agrees(&environment, launcher->rank) && agrees(&environment, launcher->size) &&
+               agrees(&environment, launcher->job[0]);
     }
     ARRAY_FREE(&environment);
     return task;
