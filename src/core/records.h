@@ -10,6 +10,7 @@
 #ifndef RANKTRACE_CORE_RECORDS_H
 #define RANKTRACE_CORE_RECORDS_H
 
+#include "core/records/cuda.h"
 #include "core/records/nccl.h"
 #include "core/records/nvtx.h"
 #include "core/records/process.h"
@@ -26,6 +27,7 @@ enum coding {
     CODING_PLACE,        /* the address of the program's variable that holds a handle */
     CODING_COMM,         /* an MPI communicator, window or file */
     CODING_CALL_ID,      /* CUPTI's correlation id */
+    CODING_NODE,         /* CUPTI's id of a graph's node */
     CODING_DELTAS,
     CODING_UNSIGNED = CODING_DELTAS,
     CODING_SIGNED,
@@ -50,6 +52,8 @@ static inline void handle_swap(int64_t last[static CODING_DELTAS])
     R(send) R(receive) R(probe) R(collective) \
     R(correlation) R(ipc) R(kernel) R(copy) R(memset) R(pc_sample) R(pc_sampling) \
     R(comm_unordered) R(opened) R(one_sided) R(window_sync) R(io) R(graph_launch) \
+    R(graph_node) R(context) R(stream) R(stream_end) R(stream_name) R(unlisted) R(launch) R(copy_call) \
+    R(memset_call) R(allocation) R(free) R(event) R(wait) R(unified_memory) R(overhead) \
     PROCESS_RECORDS(R) NVTX_RECORDS(R) NCCL_RECORDS(R)
 
 /* In the journal. Ids count from 1. A long text is several records with one id. */
@@ -57,11 +61,6 @@ static inline void handle_swap(int64_t last[static CODING_DELTAS])
 #define RECORD_frame(F)         F(UNSIGNED, id) F(UNSIGNED, parent) F(UNSIGNED, module) F(UNSIGNED, build_id) F(UNSIGNED, offset)
 #define RECORD_site(F)          F(UNSIGNED, id) F(UNSIGNED, table) F(UNSIGNED, name) F(UNSIGNED, success) F(UNSIGNED, frame)
 #define RECORD_note(F)          F(UNSIGNED, text)
-#define RECORD_cuda_versions(F) F(UNSIGNED, driver) F(UNSIGNED, runtime) F(UNSIGNED, cupti) F(UNSIGNED, stamp_error_ns)
-#define RECORD_device(F)        F(UNSIGNED, ordinal) F(UNSIGNED, uuid) F(UNSIGNED, name) F(UNSIGNED, pci_bus_id) \
-                                F(UNSIGNED, compute_major) F(UNSIGNED, compute_minor) F(UNSIGNED, multiprocessors) \
-                                F(UNSIGNED, threads_per_sm) F(UNSIGNED, registers_per_sm) F(UNSIGNED, shared_bytes_per_sm) \
-                                F(UNSIGNED, clock_khz) F(UNSIGNED, l2_bytes) F(UNSIGNED, memory_bytes)
 
 /* A thread takes over the lane; the tail is its name. */
 #define RECORD_thread(F)  F(UNSIGNED, tid) F(TAIL, size)
@@ -98,20 +97,6 @@ static inline void handle_swap(int64_t last[static CODING_DELTAS])
 #define RECORD_one_sided(F)   F(COMM, window) F(SIGNED, target) F(UNSIGNED, sent) F(UNSIGNED, received)
 #define RECORD_window_sync(F) F(COMM, window) F(SIGNED, target) F(UNSIGNED, completes)
 #define RECORD_io(F)          F(COMM, file) F(UNSIGNED, written) F(SIGNED, read)
-
-/* `correlation` is inside the call that it names, the next two follow their call's `leave`. */
-#define RECORD_correlation(F) F(CALL_ID, id)
-#define RECORD_graph_launch(F) F(CALL_ID, id)
-#define RECORD_ipc(F)         F(SIGNED, handle) F(SIGNED, bytes) F(UNSIGNED, kind) F(UNSIGNED, action)
-#define GPU_WORK_FIELDS(F)    F(PAST, start) F(UNSIGNED, duration) F(CALL_ID, id) F(UNSIGNED, device) F(UNSIGNED, context) F(UNSIGNED, stream)
-#define RECORD_kernel(F)      GPU_WORK_FIELDS(F) F(UNSIGNED, name) F(UNSIGNED, grid_x) F(UNSIGNED, grid_y) F(UNSIGNED, grid_z) \
-                              F(UNSIGNED, block_x) F(UNSIGNED, block_y) F(UNSIGNED, block_z) F(UNSIGNED, registers) \
-                              F(UNSIGNED, static_shared) F(UNSIGNED, dynamic_shared) F(UNSIGNED, local) F(UNSIGNED, local_total)
-#define RECORD_copy(F)        GPU_WORK_FIELDS(F) F(UNSIGNED, kind) F(UNSIGNED, bytes)
-#define RECORD_memset(F)      GPU_WORK_FIELDS(F) F(UNSIGNED, bytes) F(UNSIGNED, value)
-/* Both add to what came before. */
-#define RECORD_pc_sample(F)   F(UNSIGNED, device) F(UNSIGNED, function) F(UNSIGNED, offset) F(UNSIGNED, stall) F(UNSIGNED, count) F(UNSIGNED, not_issued)
-#define RECORD_pc_sampling(F) F(UNSIGNED, device) F(UNSIGNED, mode) F(UNSIGNED, period) F(UNSIGNED, total) F(UNSIGNED, dropped) F(UNSIGNED, non_user)
 /* clang-format on */
 
 enum record_kind {
@@ -137,10 +122,13 @@ RECORDS(R)
 #undef R
 #undef F
 
-/* The fields that kernel, copy and memset records begin with. */
+/* The fields that the records of GPU work begin with, and those of CUDA calls. */
 #define F(coding, name) int64_t name;
 struct gpu_work_record {
     GPU_WORK_FIELDS(F)
+};
+struct target_record {
+    TARGET_FIELDS(F)
 };
 #undef F
 

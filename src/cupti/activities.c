@@ -1,7 +1,9 @@
 #include "cupti/activities.h"
 
 #include "core/array.h"
-#include "core/journal.h"
+#include "core/clock.h"
+#include "core/notes.h"
+#include "cupti/activity_records.h"
 #include "cupti/buffers.h"
 
 #include <errno.h>
@@ -10,9 +12,6 @@
 /* CUPTI's own default, and how many of them it needs to keep going. */
 enum { DEVICE_BUFFER_SIZE = 3200000, FEWEST_DEVICE_BUFFERS = 4 };
 
-/* A stamp this many ticks outside the recording is not a time. */
-#define STAMP_SLACK (INT64_C(1) << 31)
-
 static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                            CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
                                            CUPTI_ACTIVITY_KIND_MEMSET};
@@ -20,121 +19,11 @@ static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL
 static struct {
     int64_t started;
     atomic_bool ended, gave_up_waiting;
+    atomic_bool unified_memory_wanted, unified_memory_on;
+    atomic_bool buffers_taken;
+    atomic_int_fast64_t launched_without_buffer;
     atomic_int_fast64_t accounted; /* kernels outside graphs that are stored or counted as lost */
 } activities;
-
-/* One buffer being decoded. Kernel names are shared between records, so each is looked up once. */
-struct decoding {
-    int64_t now;
-    int64_t kernels;
-    struct {
-        const char *text;
-        uint32_t id;
-    } names[64];
-};
-
-static uint32_t text_of(struct decoding *decoding, const char *text)
-{
-    size_t slot = hash_mix(0, (uintptr_t)text) % COUNT_OF(decoding->names);
-    if (decoding->names[slot].text != text) {
-        decoding->names[slot].text = text;
-        decoding->names[slot].id = journal_text(text);
-    }
-    return decoding->names[slot].id;
-}
-
-static bool is_timed(const struct decoding *decoding, enum table table, uint64_t start,
-                     uint64_t end)
-{
-    if (start != 0 && start <= end && (int64_t)start > activities.started - STAMP_SLACK &&
-        end < (uint64_t)(decoding->now + STAMP_SLACK))
-        return true;
-    loss_add(table, activities.gave_up_waiting ? LOSS_IN_FLIGHT : LOSS_UNTIMED, 1, 0,
-             decoding->now);
-    return false;
-}
-
-static void lose(enum table table, uint64_t start, uint64_t end)
-{
-    loss_add(table, this_lane.cause, 1, (int64_t)start, (int64_t)end);
-}
-
-#define WORK(a, id)                                                                                \
-    (int64_t)(a)->start, (int64_t)((a)->end - (a)->start), id, (a)->deviceId, (a)->contextId,      \
-        (a)->streamId
-
-/* Each is read by the oldest layout that has its fields; later ones only add to the end. */
-static void take_kernel(struct decoding *decoding, const CUpti_ActivityKernel9 *k)
-{
-    decoding->kernels += k->graphNodeId == 0;
-    if (!is_timed(decoding, TABLE_gpu_kernels, k->start, k->end))
-        return;
-    struct kernel_record record = {WORK(k, k->correlationId),
-                                   text_of(decoding, k->name),
-                                   k->gridX,
-                                   k->gridY,
-                                   k->gridZ,
-                                   k->blockX,
-                                   k->blockY,
-                                   k->blockZ,
-                                   k->registersPerThread,
-                                   k->staticSharedMemory,
-                                   k->dynamicSharedMemory,
-                                   k->localMemoryPerThread,
-                                   (int64_t)k->localMemoryTotal_v2};
-    if (!put_kernel(&this_lane, record))
-        lose(TABLE_gpu_kernels, k->start, k->end);
-}
-
-static void take_copy(struct decoding *decoding, struct copy_record record, uint64_t end)
-{
-    static const char *const names[] = {"unknown",         "host_to_device",  "device_to_host",
-                                        "host_to_array",   "array_to_host",   "array_to_array",
-                                        "array_to_device", "device_to_array", "device_to_device",
-                                        "host_to_host",    "peer_to_peer"};
-    if (!is_timed(decoding, TABLE_gpu_copies, (uint64_t)record.start, end))
-        return;
-    record.kind = text_of(decoding, names[(size_t)record.kind < COUNT_OF(names) ? record.kind : 0]);
-    if (!put_copy(&this_lane, record))
-        lose(TABLE_gpu_copies, (uint64_t)record.start, end);
-}
-
-static void take_memset(struct decoding *decoding, const CUpti_ActivityMemset4 *m)
-{
-    if (is_timed(decoding, TABLE_gpu_memsets, m->start, m->end) &&
-        !put_memset(&this_lane,
-                    (struct memset_record){WORK(m, m->correlationId), (int64_t)m->bytes, m->value}))
-        lose(TABLE_gpu_memsets, m->start, m->end);
-}
-
-static void take(struct decoding *decoding, const CUpti_Activity *activity)
-{
-    const CUpti_ActivityMemcpy5 *copy = (const void *)activity;
-    const CUpti_ActivityMemcpyPtoP4 *peer = (const void *)activity;
-    switch (activity->kind) {
-    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-    case CUPTI_ACTIVITY_KIND_KERNEL:
-        take_kernel(decoding, (const void *)activity);
-        break;
-    case CUPTI_ACTIVITY_KIND_MEMCPY:
-        take_copy(decoding,
-                  (struct copy_record){WORK(copy, copy->correlationId), copy->copyKind,
-                                       (int64_t)copy->bytes},
-                  copy->end);
-        break;
-    case CUPTI_ACTIVITY_KIND_MEMCPY2:
-        take_copy(decoding,
-                  (struct copy_record){WORK(peer, peer->correlationId), peer->copyKind,
-                                       (int64_t)peer->bytes},
-                  peer->end);
-        break;
-    case CUPTI_ACTIVITY_KIND_MEMSET:
-        take_memset(decoding, (const void *)activity);
-        break;
-    default:
-        loss_add(TABLE_gpu_kernels, LOSS_UNKNOWN, 1, 0, decoding->now);
-    }
-}
 
 static void count_dropped(CUcontext context, uint32_t stream)
 {
@@ -145,20 +34,6 @@ static void count_dropped(CUcontext context, uint32_t stream)
     activities.accounted += (int64_t)dropped;
 }
 
-static void decode(uint8_t *buffer, size_t used)
-{
-    struct decoding decoding = {.now = clock_now()};
-    /* The merge unwraps correlation ids by the calls that were made up to this time. */
-    put_time(&this_lane, (struct time_record){decoding.now});
-    CUpti_Activity *activity = NULL;
-    CUptiResult result;
-    while ((result = cupti.ActivityGetNextRecord(buffer, used, &activity)) == CUPTI_SUCCESS)
-        take(&decoding, activity);
-    if (result != CUPTI_ERROR_MAX_LIMIT_REACHED)
-        loss_add(TABLE_gpu_kernels, LOSS_UNKNOWN, 1, 0, decoding.now);
-    activities.accounted += decoding.kernels;
-}
-
 static void CUPTIAPI on_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
                                size_t used)
 {
@@ -166,7 +41,9 @@ static void CUPTIAPI on_buffer(CUcontext context, uint32_t stream, uint8_t *buff
     int saved_errno = errno;
     if (!activities.ended) {
         if (used)
-            decode(buffer, used);
+            activities.accounted +=
+                activity_records_decode(buffer, used, activities.started,
+                                        activities.gave_up_waiting ? LOSS_IN_FLIGHT : LOSS_UNTIMED);
         count_dropped(context, stream);
     }
     buffers_take_back(buffer, used);
@@ -194,10 +71,23 @@ static void end(void)
     activities.ended = true;
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         cupti.ActivityDisable(kinds[i]);
+    if (activities.unified_memory_on)
+        cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
 }
 
-bool activities_start(int64_t buffer_cap)
+static void ask_for_launch_times(bool driver_was_up)
 {
+    CUptiResult result = driver_was_up ? CUPTI_SUCCESS : cupti.ActivityEnableLatencyTimestamps(1);
+    if (driver_was_up)
+        note("kernels have no queued and submitted times: CUDA was running before the recording "
+             "began; start the program with ranktrace run");
+    else if (result != CUPTI_SUCCESS)
+        note("kernels have no queued and submitted times: CUPTI gave %s", cupti_error_name(result));
+}
+
+bool activities_start(const struct options *options, bool driver_was_up)
+{
+    int64_t buffer_cap = options->gpu_buffer;
     activities.started = clock_now();
     buffers_set_cap(buffer_cap);
     cap_device_buffers(buffer_cap);
@@ -208,17 +98,61 @@ bool activities_start(int64_t buffer_cap)
                                    "cuptiActivityRegisterTimestampCallback") &&
                    cupti_succeeded(cupti.ActivityRegisterCallbacks(buffers_lend, on_buffer),
                                    "cuptiActivityRegisterCallbacks");
+    if (started && options->launch_times)
+        ask_for_launch_times(driver_was_up);
     for (size_t i = 0; i < COUNT_OF(kinds) && started; i++)
         started = cupti_succeeded(cupti.ActivityEnable(kinds[i]), "cuptiActivityEnable");
     if (!started)
         end();
+    else if (cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_OVERHEAD) != CUPTI_SUCCESS)
+        note("CUPTI's own overhead is not recorded: CUPTI refused");
+    activities.unified_memory_wanted = started && options->unified_memory;
     return started;
 }
 
+/* GPUs that cannot reach each other have no migrations between them, and refuse to count those. */
+static CUptiResult enable_unified_memory(void)
+{
+#define COUNTER(name)                                                                              \
+    {CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES,                              \
+     CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_##name, 0, 1}
+    CUpti_ActivityUnifiedMemoryCounterConfig counters[] = {
+        COUNTER(BYTES_TRANSFER_HTOD), COUNTER(BYTES_TRANSFER_DTOH), COUNTER(CPU_PAGE_FAULT_COUNT),
+        COUNTER(GPU_PAGE_FAULT), COUNTER(BYTES_TRANSFER_DTOD)};
+#undef COUNTER
+    CUptiResult result = cupti.ActivityConfigureUnifiedMemoryCounter(counters, COUNT_OF(counters));
+    if (result != CUPTI_SUCCESS)
+        result = cupti.ActivityConfigureUnifiedMemoryCounter(counters, COUNT_OF(counters) - 1);
+    return result == CUPTI_SUCCESS
+               ? cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER)
+               : result;
+}
+
+void activities_driver_is_up(bool last_chance)
+{
+    if (!atomic_exchange(&activities.unified_memory_wanted, false))
+        return;
+    CUptiResult result = enable_unified_memory();
+    if (result == CUPTI_SUCCESS)
+        activities.unified_memory_on = true;
+    else if (!last_chance)
+        activities.unified_memory_wanted = true;
+    else
+        note("no faults or migrations of managed memory are recorded: CUPTI gave %s",
+             cupti_error_name(result));
+}
+
+void activities_expect_kernel(void)
+{
+    if (buffers_lent() == 0)
+        activities.launched_without_buffer++;
+}
+
 /* A plain flush gives back every buffer whose work has finished. A forced one also gives the rest,
- * without times, so it comes last. */
+ * without times, so it comes last. Each flush is overhead, and would fill another buffer. */
 bool activities_drain(int64_t wait_ns)
 {
+    cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_OVERHEAD);
     int64_t since = clock_monotonic_ns();
     while (cupti.ActivityFlushAll(0) == CUPTI_SUCCESS && buffers_lent() > 0) {
         int64_t waited = clock_monotonic_ns() - since;
@@ -227,7 +161,12 @@ bool activities_drain(int64_t wait_ns)
             break;
         clock_sleep(waited / 8 < 10000000 ? waited / 8 : 10000000);
     }
-    cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    int withheld = buffers_lent();
+    if (cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) == CUPTI_SUCCESS && withheld &&
+        buffers_lent() >= withheld) {
+        activities.gave_up_waiting = false;
+        activities.buffers_taken = true;
+    }
     count_dropped(NULL, 0);
     end();
     return !activities.gave_up_waiting;
@@ -235,6 +174,11 @@ bool activities_drain(int64_t wait_ns)
 
 void activities_account_for(int64_t launched)
 {
+    int64_t missing = launched - activities.accounted;
+    if (activities.buffers_taken ||
+        (missing > 0 && 2 * activities.launched_without_buffer >= missing))
+        note("some kernels, copies and memsets are missing: another profiler in the process, such "
+             "as torch.profiler, took CUPTI's records or turned them off");
     loss_add(TABLE_gpu_kernels, activities.gave_up_waiting ? LOSS_IN_FLIGHT : LOSS_UNREPORTED,
-             launched - activities.accounted, 0, clock_now());
+             missing, 0, clock_now());
 }

@@ -1,13 +1,18 @@
-/* Kernels, copies and memsets: has CUPTI record them, and decodes its buffers into the lane of
- * whichever thread delivers them. */
+/* Has CUPTI record what the GPUs do, and takes its buffers on whichever thread delivers them. */
 #ifndef RANKTRACE_CUPTI_ACTIVITIES_H
 #define RANKTRACE_CUPTI_ACTIVITIES_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "core/options.h"
 
 /* False with a failure (core/failure.h). */
-bool activities_start(int64_t buffer_cap);
+bool activities_start(const struct options *options, bool driver_was_up);
+
+/* What can be asked for only once the driver is up. Until `last_chance`, a refusal leaves it to a
+ * later call. Any thread. */
+void activities_driver_is_up(bool last_chance);
+
+/* After a kernel's launch, to notice that its record went elsewhere. Any thread. */
+void activities_expect_kernel(void);
 
 /* Waits for work in flight without calling CUDA, takes what there is, and ends the recording.
  * False if some work is still running. */

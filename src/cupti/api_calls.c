@@ -1,14 +1,17 @@
 #include "cupti/api_calls.h"
 
 #include "core/calls.h"
-#include "cupti/ipc.h"
+#include "core/notes.h"
+#include "cupti/api_effects.h"
+#include "cupti/graphs.h"
 
 #include <stdatomic.h>
 
 static _Thread_local struct {
     struct call call;
-    uint32_t depth, correlation;
-    bool captured;
+    const struct api_function *outermost;
+    uint32_t depth, own, correlation;
+    bool made_node;
 } current;
 
 static struct {
@@ -19,13 +22,26 @@ static struct {
 void api_call_enter(const struct api_function *function, const CUpti_CallbackData *data)
 {
     if (current.depth++ == 0) {
-        call_enter(&current.call, TABLE_cuda_calls, function->site);
-        current.captured = false;
+        current.outermost = function;
+        current.made_node = false;
+        if (function->excluded)
+            current.call.start = clock_now();
+        else
+            call_enter(&current.call, TABLE_cuda_calls, function->site);
     } else if (data->correlationId == current.correlation) {
         return;
     }
     current.correlation = data->correlationId;
-    put_correlation(&this_lane, (struct correlation_record){data->correlationId});
+    if (!current.outermost->excluded)
+        put_correlation(&this_lane, (struct correlation_record){data->correlationId});
+}
+
+static void leave(const struct api_function *function, int result)
+{
+    if (!function->excluded)
+        call_leave(&current.call, result ? api_result_text(function, result) : 0);
+    else if (function->signature.role >= API_ALLOCATE)
+        put_unlisted(&this_lane, (struct unlisted_record){clock_now(), current.call.start});
 }
 
 /* A call that was under way when recording began has an exit and no entry. */
@@ -33,24 +49,51 @@ bool api_call_exit(const struct api_function *function, const CUpti_CallbackData
 {
     if (current.depth == 0 || --current.depth > 0)
         return false;
-    int result = *(const int *)data->functionReturnValue;
-    call_leave(&current.call, result ? api_result_text(function, result) : 0);
-    if (result)
-        return true;
+    const int *returned = function->has_result ? data->functionReturnValue : NULL;
+    int result = returned ? *returned : 0;
+    leave(function, result);
     if (function->runtime && !calls.runtime_address)
         calls.runtime_address = data->functionName;
-    if (function->role == API_LAUNCH && !current.captured)
-        atomic_fetch_add_explicit(&calls.launched, 1, memory_order_relaxed);
-    else if (function->role == API_GRAPH_LAUNCH && !current.captured)
-        put_graph_launch(&this_lane, (struct graph_launch_record){current.correlation});
-    else if (function->role >= API_GET_MEMORY)
-        ipc_record(function->role, data->functionParams);
+
+    enum api_role role = function->signature.role;
+    if (role >= API_LAUNCH) {
+        struct api_outcome outcome = {!result, current.made_node, current.correlation};
+        int64_t kernels = api_effects_record(function, data, outcome);
+        if (kernels)
+            atomic_fetch_add_explicit(&calls.launched, kernels, memory_order_relaxed);
+    } else if (role == API_BEGIN_CAPTURE && !result) {
+        graphs_capture_begun();
+    } else if (role == API_END_CAPTURE) {
+        graphs_capture_ended(result);
+    } else if (function->unknown && !function->excluded) {
+        note("the arguments of %s are not recorded: ranktrace does not know this version of it",
+             function->name);
+    }
     return true;
 }
 
-void api_call_was_captured(void)
+/* The nodes that instantiation makes are clones, which have a callback of their own. */
+void api_call_made_node(CUgraphNode node)
 {
-    current.captured = true;
+    if (current.depth == 0 || current.outermost->signature.role == API_INSTANTIATE)
+        return;
+    current.made_node = true;
+    graphs_record_node(node, NULL);
+}
+
+void api_calls_begin_own(void)
+{
+    current.own++;
+}
+
+void api_calls_end_own(void)
+{
+    current.own--;
+}
+
+bool api_calls_are_own(void)
+{
+    return current.own > 0;
 }
 
 int64_t api_calls_launched(void)

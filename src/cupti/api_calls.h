@@ -10,8 +10,13 @@ void api_call_enter(const struct api_function *function, const CUpti_CallbackDat
 /* True if that was the outermost call. */
 bool api_call_exit(const struct api_function *function, const CUpti_CallbackData *data);
 
-/* The current call added a node to a graph, and runs nothing. */
-void api_call_was_captured(void);
+/* From CUPTI's resource callback. The current call added a node to a graph, and runs nothing. */
+void api_call_made_node(CUgraphNode node);
+
+/* The calls that a thread makes between these two are ranktrace's own, and are not recorded. */
+void api_calls_begin_own(void);
+void api_calls_end_own(void);
+bool api_calls_are_own(void);
 
 /* How many kernels have been launched to run, outside graphs. Any thread. */
 int64_t api_calls_launched(void);

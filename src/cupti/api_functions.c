@@ -2,6 +2,7 @@
 
 #include "core/array.h"
 #include "core/journal.h"
+#include "core/notes.h"
 #include "cuda_errors.h"
 
 #include <fnmatch.h>
@@ -11,67 +12,67 @@ enum { MAX_IDS = 2048 };
 
 static struct api_function *functions[2][MAX_IDS];
 
-/* Names without their cu or cuda. The first pattern that matches counts. */
-static const struct {
-    const char *pattern;
-    enum api_role role;
-} roles[] = {
-    {"LaunchHostFunc", API_OTHER},
-    {"Launch*", API_LAUNCH},
-    {"GraphLaunch", API_GRAPH_LAUNCH},
-    {"IpcGetMemHandle", API_GET_MEMORY},
-    {"IpcOpenMemHandle", API_OPEN_MEMORY},
-    {"IpcCloseMemHandle", API_CLOSE_MEMORY},
-    {"IpcGetEventHandle", API_GET_EVENT},
-    {"IpcOpenEventHandle", API_OPEN_EVENT},
-    /* copies and fills */
-    {"Memcpy*", API_OTHER},
-    {"Memset*", API_OTHER},
-    {"MemPrefetch*", API_OTHER},
-    /* allocations */
-    {"Malloc*", API_OTHER},
-    {"Free*", API_OTHER},
-    {"MemAlloc*", API_OTHER},
-    {"MemFree*", API_OTHER},
-    {"*HostAlloc", API_OTHER},
-    {"*HostRegister", API_OTHER},
-    {"*HostUnregister", API_OTHER},
-    {"*ArrayCreate", API_OTHER},
-    {"Array3DCreate", API_OTHER},
-    {"*ArrayDestroy", API_OTHER},
-    {"MemCreate", API_OTHER},
-    {"MemRelease", API_OTHER},
-    {"MemMap", API_OTHER},
-    {"MemUnmap", API_OTHER},
-    /* waits */
-    {"*Synchronize", API_OTHER},
-    {"StreamWait*", API_OTHER},
-    {"EventRecord*", API_OTHER},
-    {"DeviceReset", API_RESET},
-    {"DevicePrimaryCtxReset", API_RESET},
+/* The patterns of RANKTRACE_CUDA_EXCLUDE, each followed by a NUL. */
+struct exclusions {
+    char patterns[PATH_MAX];
+    bool used[PATH_MAX];
+    size_t size;
 };
 
-enum api_role api_classify(const char *callback_name, char name[static API_NAME_SIZE])
+static void split_patterns(const char *list, struct exclusions *exclusions)
 {
-    callback_name += strspn(callback_name, "_");
-    snprintf(name, API_NAME_SIZE, "%.*s", (int)strcspn(callback_name, "_"), callback_name);
-    if (strncmp(name, "cu", 2) != 0)
-        return API_IGNORED;
-    const char *bare = name + (strncmp(name, "cuda", 4) == 0 ? 4 : 2);
-    for (size_t i = 0; i < COUNT_OF(roles); i++)
-        if (fnmatch(roles[i].pattern, bare, 0) == 0)
-            return roles[i].role;
-    return API_IGNORED;
+    exclusions->size = strlen(list);
+    for (size_t i = 0; i < exclusions->size; i++)
+        exclusions->patterns[i] = list[i] == ',' || list[i] == ' ' ? '\0' : list[i];
 }
 
-static void enable_domain(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain)
+static bool is_excluded(const char *name, struct exclusions *exclusions)
+{
+    bool excluded = false;
+    for (size_t at = 0; at < exclusions->size; at += strlen(exclusions->patterns + at) + 1)
+        if (fnmatch(exclusions->patterns + at, name, FNM_CASEFOLD) == 0)
+            excluded = exclusions->used[at] = true;
+    return excluded;
+}
+
+static void report_unused(const struct exclusions *exclusions)
+{
+    for (size_t at = 0; at < exclusions->size; at += strlen(exclusions->patterns + at) + 1)
+        if (exclusions->patterns[at] && !exclusions->used[at])
+            note("RANKTRACE_CUDA_EXCLUDE leaves nothing out for \"%s\": CUDA has no such function",
+                 exclusions->patterns + at);
+}
+
+/* False if the function is not wanted. "__cudaLaunchKernel_ptsz_v13000" is cudaLaunchKernel. */
+static bool describe(const char *callback, bool all, struct exclusions *exclusions,
+                     struct api_function *function)
+{
+    const char *name = callback + strspn(callback, "_");
+    snprintf(function->name, API_NAME_SIZE, "%.*s", (int)strcspn(name, "_"), name);
+    if (strncmp(name, "cu", 2) != 0)
+        return false;
+    const struct api_signature *signature = api_signature(callback);
+    bool asynchronous = signature && signature->role >= API_LAUNCH && strstr(name, "Async");
+    if (signature && api_layout_parse(signature->parameters, asynchronous, &function->layout))
+        function->signature = *signature;
+    else
+        function->unknown = api_seems_to_work(callback);
+    function->per_thread = strstr(name, "_ptsz") || strstr(name, "_ptds");
+    function->has_result = !function->runtime || !(strstr(name, "cudaGetError") == name ||
+                                                   strstr(name, "cudaCreateChannelDesc") == name);
+    function->excluded = is_excluded(function->name, exclusions);
+    return all || signature || function->unknown;
+}
+
+static void enable_domain(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain, bool all,
+                          struct exclusions *exclusions)
 {
     bool runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
     for (uint32_t id = 1; id < MAX_IDS; id++) {
         const char *name = NULL;
         struct api_function function = {.runtime = runtime};
         if (cupti.GetCallbackName(domain, id, &name) != CUPTI_SUCCESS || !name ||
-            (function.role = api_classify(name, function.name)) == API_IGNORED ||
+            !describe(name, all, exclusions, &function) ||
             !(functions[runtime][id] = malloc(sizeof function)))
             continue;
         function.site = journal_site(TABLE_cuda_calls, function.name,
@@ -81,10 +82,14 @@ static void enable_domain(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomai
     }
 }
 
-void api_functions_enable(CUpti_SubscriberHandle subscriber)
+void api_functions_enable(CUpti_SubscriberHandle subscriber, const struct options *options)
 {
-    enable_domain(subscriber, CUPTI_CB_DOMAIN_RUNTIME_API);
-    enable_domain(subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
+    bool all = options->cuda_calls == CUDA_CALLS_ALL;
+    struct exclusions exclusions = {0};
+    split_patterns(options->cuda_exclude, &exclusions);
+    enable_domain(subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, all, &exclusions);
+    enable_domain(subscriber, CUPTI_CB_DOMAIN_DRIVER_API, all, &exclusions);
+    report_unused(&exclusions);
 }
 
 const struct api_function *api_function(CUpti_CallbackDomain domain, CUpti_CallbackId id)

@@ -1,39 +1,29 @@
-/* Which CUDA functions are recorded: those that do work or wait for it. A callback costs time, and
- * frameworks make about ten trivial calls for each that matters. They are chosen by name from the
- * CUPTI that is loaded, since callback ids differ between versions. */
+/* Which CUDA functions are recorded. By default those that do work or wait for it: a callback costs
+ * time, and frameworks make about ten trivial calls for each that matters. They are chosen by name
+ * from the CUPTI that is loaded, since callback ids differ between versions. */
 #ifndef RANKTRACE_CUPTI_API_FUNCTIONS_H
 #define RANKTRACE_CUPTI_API_FUNCTIONS_H
 
+#include "core/options.h"
+#include "cupti/api_signatures.h"
 #include "cupti/vendor.h"
 
-enum api_role {
-    API_IGNORED,
-    API_OTHER,
-    API_LAUNCH, /* of one kernel */
-    API_GRAPH_LAUNCH,
-    API_RESET,
-    /* From here on, IPC. */
-    API_GET_MEMORY,
-    API_OPEN_MEMORY,
-    API_CLOSE_MEMORY,
-    API_GET_EVENT,
-    API_OPEN_EVENT
-};
-
-enum { API_NAME_SIZE = 48 };
+enum { API_NAME_SIZE = 96 };
 
 struct api_function {
-    enum api_role role;
-    bool runtime;
+    struct api_signature signature;
+    struct api_layout layout;
     uint32_t site;
+    bool runtime;
+    bool per_thread; /* its default stream is the thread's own */
+    bool excluded;   /* it gets no row, and neither do the calls that it makes */
+    bool has_result;
+    bool unknown; /* it does work, but its parameters cannot be read */
     char name[API_NAME_SIZE];
 };
 
-/* "__cudaLaunchKernel_ptsz_v13000" becomes "cudaLaunchKernel". Pure. */
-enum api_role api_classify(const char *callback_name, char name[static API_NAME_SIZE]);
-
 /* Once, before any callback. */
-void api_functions_enable(CUpti_SubscriberHandle subscriber);
+void api_functions_enable(CUpti_SubscriberHandle subscriber, const struct options *options);
 
 /* NULL unless it is recorded. Any thread. */
 const struct api_function *api_function(CUpti_CallbackDomain domain, CUpti_CallbackId id);

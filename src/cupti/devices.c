@@ -1,6 +1,7 @@
 #include "cupti/devices.h"
 
 #include "core/journal.h"
+#include "cupti/occupancy.h"
 #include "cupti/vendor.h"
 
 #include <errno.h>
@@ -26,10 +27,10 @@ bool device_uuid(int ordinal, char text[static UUID_TEXT_SIZE])
     return true;
 }
 
-static int attribute(CUdevice device, CUdevice_attribute which)
+int device_attribute(int device, int which)
 {
     int value = 0;
-    driver.DeviceGetAttribute(&value, which, device);
+    driver.DeviceGetAttribute(&value, (CUdevice_attribute)which, device);
     return value;
 }
 
@@ -42,11 +43,12 @@ static void describe(int ordinal)
     size_t memory = 0;
     if (driver.DeviceGet(&device, ordinal) != CUDA_SUCCESS)
         return;
+    occupancy_learn_device(ordinal, device);
     device_uuid(ordinal, uuid);
     driver.DeviceGetName(name, sizeof name - 1, device);
     driver.DeviceGetPCIBusId(bus, sizeof bus - 1, device);
     driver.DeviceTotalMem_v2(&memory, device);
-#define ATTRIBUTE(name) attribute(device, CU_DEVICE_ATTRIBUTE_##name)
+#define ATTRIBUTE(name) device_attribute(device, CU_DEVICE_ATTRIBUTE_##name)
     struct device_record record = {
         .ordinal = ordinal,
         .uuid = journal_text(uuid),

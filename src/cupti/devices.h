@@ -9,8 +9,9 @@ enum { UUID_TEXT_SIZE = 41 };
 /* Whether the program has initialised the driver, and that has found a GPU. */
 bool devices_are_known(void);
 
-/* These three need a driver that the program has initialised. Any thread of the program. */
+/* These four need a driver that the program has initialised. Any thread of the program. */
 void devices_describe(void);
+int device_attribute(int device, int which);
 bool device_memory_at(const void *address);
 bool device_uuid(int ordinal, char text[static UUID_TEXT_SIZE]);
 

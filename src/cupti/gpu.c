@@ -8,9 +8,12 @@
 #include "cupti/api_calls.h"
 #include "cupti/buffers.h"
 #include "cupti/devices.h"
+#include "cupti/graphs.h"
+#include "cupti/handle_cache.h"
 #include "cupti/nccl.h"
 #include "cupti/nvtx.h"
 #include "cupti/pc_sampling.h"
+#include "cupti/streams.h"
 #include "cupti/versions.h"
 
 #include <errno.h>
@@ -31,6 +34,7 @@ static void drain(void)
 {
     if (!gpu.started)
         return;
+    api_calls_begin_own();
     pthread_mutex_lock(&gpu.lock);
     if (gpu.collecting) {
         pc_sampling_stop(activities_drain(gpu.options->gpu_wait));
@@ -38,6 +42,7 @@ static void drain(void)
     }
     gpu.collecting = false;
     pthread_mutex_unlock(&gpu.lock);
+    api_calls_end_own();
 }
 
 /* MPI_Finalize may come from an exit handler, after CUDA and CUPTI have run theirs. One that is
@@ -48,6 +53,7 @@ static void on_first_context(void)
     if (atomic_exchange(&gpu.has_context, true))
         return;
     devices_describe();
+    activities_driver_is_up(true);
     atexit(drain);
 }
 
@@ -59,47 +65,78 @@ static void on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
         return;
     if (!gpu.has_context && data->context)
         on_first_context();
-    bool works = function->role == API_LAUNCH || function->role == API_GRAPH_LAUNCH;
+    const struct api_signature *does = &function->signature;
+    bool works = does->role == API_LAUNCH && does->kind != LAUNCH_host_function && gpu.collecting;
     if (data->callbackSite == CUPTI_API_ENTER) {
-        if (works && gpu.collecting)
+        if (works)
             pc_sampling_before_launch(data);
         /* The times of finished work are in the context's memory until they are collected. */
-        if (function->role == API_RESET && gpu.collecting)
+        if (does->role == API_RESET && gpu.collecting)
             cupti.ActivityFlushAll(0);
         api_call_enter(function, data);
     } else if (api_call_exit(function, data) && gpu.collecting) {
+        if (works && does->kind != LAUNCH_graph)
+            activities_expect_kernel();
         buffers_relieve();
         if (works)
             pc_sampling_after_launch();
     }
 }
 
+#define RESOURCE(name) CUPTI_CBID_RESOURCE_##name
+
+static const CUpti_CallbackId resources[] = {
+    RESOURCE(CU_INIT_FINISHED),         RESOURCE(CONTEXT_CREATED),
+    RESOURCE(CONTEXT_DESTROY_STARTING), RESOURCE(STREAM_CREATED),
+    RESOURCE(STREAM_DESTROY_STARTING),  RESOURCE(MODULE_UNLOAD_STARTING),
+    RESOURCE(GRAPHNODE_CREATED),        RESOURCE(GRAPHNODE_CLONED)};
+
 static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
 {
-    if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED)
-        api_call_was_captured();
-    else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING && gpu.collecting)
-        pc_sampling_collect();
-    else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING && gpu.collecting)
-        pc_sampling_forget(data->context);
+    const CUpti_GraphData *graph = data ? data->resourceDescriptor : NULL;
+    if (id == RESOURCE(CU_INIT_FINISHED)) {
+        activities_driver_is_up(false);
+    } else if (!data) {
+        return;
+    } else if (id == RESOURCE(CONTEXT_CREATED)) {
+        context_changed(data->context, OBJECT_MADE);
+    } else if (id == RESOURCE(CONTEXT_DESTROY_STARTING)) {
+        if (gpu.collecting)
+            pc_sampling_forget(data->context);
+        context_changed(data->context, OBJECT_DESTROYED);
+    } else if (id == RESOURCE(STREAM_CREATED) || id == RESOURCE(STREAM_DESTROY_STARTING)) {
+        stream_changed(data->context, data->resourceHandle.stream,
+                       id == RESOURCE(STREAM_CREATED) ? OBJECT_MADE : OBJECT_DESTROYED);
+    } else if (id == RESOURCE(MODULE_UNLOAD_STARTING)) {
+        if (gpu.collecting)
+            pc_sampling_collect();
+        handle_cache_forget();
+    } else if (id == RESOURCE(GRAPHNODE_CREATED)) {
+        api_call_made_node(graph ? graph->node : NULL);
+    } else if (graph && graph->originalNode) {
+        graphs_record_node(graph->node, graph->originalNode);
+    }
 }
 
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                  const void *data)
 {
     (void)unused;
-    if (!gpu.started)
+    if (!gpu.started || (api_calls_are_own() && (int)domain != STATE_DOMAIN))
         return;
     int saved_errno = errno;
+    api_calls_begin_own();
     if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
         on_resource(id, data);
     } else if ((int)domain == STATE_DOMAIN) {
         gpu.collecting = false;
+        streams_stop();
         note("GPU recording ended early: CUPTI shut itself down after %s",
              cupti_error_name(*(const CUptiResult *)data));
     } else {
         on_api_call(domain, id, data);
     }
+    api_calls_end_own();
     errno = saved_errno;
 }
 
@@ -121,13 +158,10 @@ static bool subscribe(void)
 
 static void enable_callbacks(void)
 {
-    static const CUpti_CallbackId resources[] = {CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
-                                                 CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
-                                                 CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING};
     for (size_t i = 0; i < COUNT_OF(resources); i++)
         cupti.EnableCallback(1, gpu.subscriber, CUPTI_CB_DOMAIN_RESOURCE, resources[i]);
     cupti.EnableCallback(1, gpu.subscriber, (CUpti_CallbackDomain)STATE_DOMAIN, STATE_FATAL_ERROR);
-    api_functions_enable(gpu.subscriber);
+    api_functions_enable(gpu.subscriber, gpu.options);
 }
 
 bool gpu_start(const struct options *options, bool inside_cuda)
@@ -142,17 +176,19 @@ bool gpu_start(const struct options *options, bool inside_cuda)
         failure_clear();
         return false;
     }
-    gpu.collecting = activities_start(options->gpu_buffer);
+    bool driver_is_up = !inside_cuda && devices_are_known();
+    gpu.collecting = activities_start(options, driver_is_up);
     if (!gpu.collecting)
         note("CUDA calls are recorded, but no kernels or copies: %s", failure());
     failure_clear();
     versions_record(NULL);
     pc_sampling_start(options->pc_sampling);
     enable_callbacks();
-    gpu.started = true;
     atexit(drain);
-    if (!inside_cuda && devices_are_known())
+    if (driver_is_up)
         on_first_context();
+    streams_start();
+    gpu.started = true;
     return true;
 }
 
@@ -168,23 +204,31 @@ int gpu_attach_nvtx(const void *(*get_export_table)(uint32_t id))
 
 bool gpu_holds(const void *address)
 {
-    return gpu.has_context && address && device_memory_at(address);
+    if (!gpu.has_context || !address)
+        return false;
+    api_calls_begin_own();
+    bool held = device_memory_at(address);
+    api_calls_end_own();
+    return held;
 }
 
 void gpu_collect(void)
 {
+    api_calls_begin_own();
     pthread_mutex_lock(&gpu.lock);
     if (gpu.collecting && gpu.has_context) {
         cupti.ActivityFlushAll(0);
         pc_sampling_collect();
     }
     pthread_mutex_unlock(&gpu.lock);
+    api_calls_end_own();
 }
 
 void gpu_stop(void)
 {
     nvtx_stop();
     nccl_stop();
+    streams_stop();
     if (!gpu.started)
         return;
     bool cupti_is_up = gpu.collecting;
@@ -203,6 +247,7 @@ void gpu_disown(void)
 {
     nvtx_stop();
     nccl_stop();
+    streams_stop();
     gpu.started = false;
     gpu.collecting = false;
 }

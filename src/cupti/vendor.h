@@ -14,13 +14,15 @@
     F(ActivityRegisterCallbacks) F(ActivityRegisterTimestampCallback) F(ActivityGetNextRecord) \
     F(ActivityGetNumDroppedRecords) F(ActivityFlushAll) F(PCSamplingEnable) F(PCSamplingDisable) \
     F(PCSamplingGetNumStallReasons) F(PCSamplingGetStallReasons) \
-    F(PCSamplingSetConfigurationAttribute) F(PCSamplingGetData)
+    F(PCSamplingSetConfigurationAttribute) F(PCSamplingGetData) \
+    F(GetContextId) F(GetStreamIdEx) F(GetGraphNodeId) F(ActivityEnableLatencyTimestamps) \
+    F(ActivityConfigureUnifiedMemoryCounter) F(ActivityFlushPeriod)
 
 /* By the names that the driver exports. */
 #define DRIVER_FUNCTIONS(F) \
     F(DriverGetVersion) F(DeviceGetCount) F(DeviceGet) F(DeviceGetName) F(DeviceGetUuid_v2) \
     F(DeviceGetPCIBusId) F(DeviceGetAttribute) F(DeviceTotalMem_v2) F(MemGetAddressRange_v2) \
-    F(PointerGetAttributes)
+    F(PointerGetAttributes) F(CtxGetCurrent) F(StreamIsCapturing)
 /* clang-format on */
 
 extern struct cupti_functions {

@@ -41,6 +41,23 @@ static inline int64_t first_row(const struct conversion *conversion, enum table 
     return starts->at[starts->count - 1];
 }
 
+/* The row of `table` that the key numbers. `*is_new` says that the caller must add it. */
+static inline int64_t keyed_row(struct conversion *conversion, enum table table,
+                                struct dictionary *keys, const int64_t *key, size_t fields,
+                                bool *is_new)
+{
+    int32_t before = dictionary_count(keys);
+    int32_t id = dictionary_add(keys, key, fields * sizeof *key);
+    *is_new = id == before || id < 0;
+    return *is_new ? conversion->share->tables[table]->count : first_row(conversion, table) + id;
+}
+
+/* The call's row of /cuda/calls, or -1. */
+static inline int64_t cuda_call(struct call_row call)
+{
+    return call.table == TABLE_cuda_calls ? call.row : -1;
+}
+
 static inline void conversion_damaged(struct conversion *conversion, int64_t time)
 {
     conversion->damaged = true;

@@ -12,6 +12,7 @@ struct record {
     union {
         int64_t fields[RECORD_MAX_FIELDS];
         struct gpu_work_record work;
+        struct target_record target;
 #define R(name) struct name##_record name;
         RECORDS(R)
 #undef R

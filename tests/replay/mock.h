@@ -1,5 +1,6 @@
-/* A stand-in for libcuda and libcupti that plays back the tape that TAPE names. FAULT names one
- * thing for it to do wrong, or to do as CUPTI does under pressure; test_replay.py lists them. */
+/* A stand-in for libcuda and libcupti. It plays back the tape that TAPE names, or does as a script
+ * says (script.h). FAULT names one thing for it to do wrong, or to do as CUPTI does under pressure;
+ * test_replay.py lists them. */
 #ifndef RANKTRACE_TESTS_MOCK_H
 #define RANKTRACE_TESTS_MOCK_H
 
@@ -23,5 +24,17 @@ uint64_t mock_play(uint64_t now, void (*set_clock)(uint64_t time));
 
 /* From here on a flush delivers the tape's activities. */
 void mock_finish_work(void);
+
+/* Tells the subscriber, if it asked. */
+void mock_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
+
+/* The subscriber's clock. */
+uint64_t mock_now(void);
+
+/* The next flush delivers a copy, if that kind is enabled. */
+void mock_activity(const void *record, size_t size);
+
+/* As CUPTI does at a launch, so that it has room for the record. */
+void mock_ask_for_buffer(void);
 
 #endif

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-enum { MAX_KINDS = 128, MAX_BUFFERS = 64, FLOOD_COPIES = 100 };
+enum { MAX_KINDS = 128, MAX_BUFFERS = 4096, FLOOD_COPIES = 100 };
 
 struct buffer {
     uint8_t *data;
@@ -16,7 +16,8 @@ static struct {
     pthread_mutex_t lock;
     CUpti_BuffersCallbackRequestFunc request;
     CUpti_BuffersCallbackCompleteFunc complete;
-    bool has_clock, enabled[MAX_KINDS];
+    CUpti_TimestampCallbackFunc clock;
+    bool enabled[MAX_KINDS], launch_times, unified_memory;
     atomic_bool finished;
     size_t sizes[MAX_KINDS], dropped, held;
     struct buffer buffers[MAX_BUFFERS];
@@ -27,24 +28,57 @@ void mock_finish_work(void)
     mock.finished = true;
 }
 
-static void *append(const CUpti_Activity *record, size_t size)
+uint64_t mock_now(void)
+{
+    return mock.clock ? mock.clock() : 0;
+}
+
+static struct buffer *room_for(size_t size)
 {
     struct buffer *buffer = mock.held ? &mock.buffers[mock.held - 1] : NULL;
-    if (!buffer || buffer->used + size > buffer->size) {
-        size_t max_records;
-        buffer = &mock.buffers[mock.held];
-        *buffer = (struct buffer){0};
-        mock.request(&buffer->data, &buffer->size, &max_records);
-        if (buffer->size < size) {
-            mock.complete(NULL, 0, buffer->data, buffer->size, 0);
-            mock.dropped++;
-            return NULL;
-        }
-        mock.held++;
+    if (buffer && buffer->used + size <= buffer->size)
+        return buffer;
+    size_t max_records;
+    buffer = &mock.buffers[mock.held];
+    *buffer = (struct buffer){0};
+    mock.request(&buffer->data, &buffer->size, &max_records);
+    if (buffer->size < size) {
+        mock.complete(NULL, 0, buffer->data, buffer->size, 0);
+        return NULL;
     }
+    mock.held++;
+    return buffer;
+}
+
+/* What a thief has taken does not come back. */
+static void *append(const CUpti_Activity *record, size_t size)
+{
+    if (!mock.enabled[record->kind] || mock_fault("stolen"))
+        return NULL;
+    struct buffer *buffer = room_for(size);
+    mock.dropped += !buffer;
+    if (!buffer)
+        return NULL;
     mock.sizes[record->kind] = size;
     buffer->used += size;
     return memcpy(buffer->data + buffer->used - size, record, size);
+}
+
+void mock_ask_for_buffer(void)
+{
+    pthread_mutex_lock(&mock.lock);
+    if (mock.enabled[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL] && !mock_fault("stolen"))
+        room_for(sizeof(CUpti_ActivityKernel9));
+    pthread_mutex_unlock(&mock.lock);
+}
+
+void mock_activity(const void *record, size_t size)
+{
+    pthread_mutex_lock(&mock.lock);
+    CUpti_ActivityKernel9 *copy = append(record, size);
+    if (copy && copy->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && !mock.launch_times)
+        copy->queued = copy->submitted = CUPTI_TIMESTAMP_UNKNOWN;
+    pthread_mutex_unlock(&mock.lock);
 }
 
 #define SHIFT(record)                                                                              \
@@ -75,8 +109,6 @@ static void add_kernel(const struct tape_entry *entry)
 static void add(const struct tape_entry *entry)
 {
     const CUpti_Activity *record = (const CUpti_Activity *)(entry + 1);
-    if (!mock.enabled[record->kind])
-        return;
     if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
         for (int i = 0; i < (mock_fault("flood") ? FLOOD_COPIES : 1); i++)
             add_kernel(entry);
@@ -85,10 +117,14 @@ static void add(const struct tape_entry *entry)
     CUpti_Activity *copy = append(record, entry->size);
     if (copy && record->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
         SHIFT((CUpti_ActivityMemcpy5 *)copy);
+    if (copy && record->kind == CUPTI_ACTIVITY_KIND_OVERHEAD) {
+        ((CUpti_ActivityOverhead *)copy)->start += mock_time_shift();
+        ((CUpti_ActivityOverhead *)copy)->end += mock_time_shift();
+    }
     if (copy && record->kind == CUPTI_ACTIVITY_KIND_MEMSET) {
         SHIFT((CUpti_ActivityMemset4 *)copy);
         if (mock_fault("unknown")) {
-            copy->kind = CUPTI_ACTIVITY_KIND_OVERHEAD;
+            copy->kind = CUPTI_ACTIVITY_KIND_ENVIRONMENT;
             mock.sizes[copy->kind] = entry->size;
         }
     }
@@ -136,13 +172,15 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc func
 
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc funcTimestamp)
 {
-    mock.has_clock = funcTimestamp != NULL;
+    mock.clock = funcTimestamp;
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
-    mock.enabled[kind] = mock.has_clock && mock.request && !mock_fault("refused");
+    mock.enabled[kind] =
+        mock.clock && mock.request && !mock_fault("refused") &&
+        (mock.unified_memory || kind != CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
     return mock.enabled[kind] ? CUPTI_SUCCESS : CUPTI_ERROR_NOT_COMPATIBLE;
 }
 
@@ -156,4 +194,29 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t *valu
 {
     (void)attr;
     return value && *valueSize ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+CUptiResult cuptiActivityFlushPeriod(uint32_t time)
+{
+    return time ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+CUptiResult cuptiActivityEnableLatencyTimestamps(uint8_t enable)
+{
+    mock.launch_times = enable;
+    return CUPTI_SUCCESS;
+}
+
+/* As on a machine whose GPUs cannot reach each other. */
+CUptiResult
+cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemoryCounterConfig *config,
+                                           uint32_t count)
+{
+    if (mock_fault("no_unified_memory"))
+        return CUPTI_ERROR_UM_PROFILING_NOT_SUPPORTED;
+    for (uint32_t i = 0; i < count; i++)
+        if (config[i].kind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD)
+            return CUPTI_ERROR_UM_PROFILING_NOT_SUPPORTED_ON_NON_P2P_DEVICES;
+    mock.unified_memory = true;
+    return CUPTI_SUCCESS;
 }

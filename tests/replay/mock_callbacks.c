@@ -1,5 +1,6 @@
 /* The tape, and CUPTI's callback interface. */
-#include "mock.h"
+#include "callback_names.h"
+#include "script.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,7 +25,9 @@ bool mock_fault(const char *name)
 __attribute__((constructor)) static void load_tape(void)
 {
     const char *path = getenv("TAPE");
-    FILE *file = path ? fopen(path, "rb") : NULL;
+    if (!path)
+        return;
+    FILE *file = fopen(path, "rb");
     if (!file)
         abort();
     mock.size = fread(mock.words, 1, sizeof mock.words, file);
@@ -61,24 +64,34 @@ uint32_t mock_correlation_shift(void)
     return 0;
 }
 
+void mock_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+{
+    if (mock.callback && mock.enabled[domain][id])
+        mock.callback(NULL, domain, id, data);
+}
+
 static void make_callback(const struct tape_callback *entry)
 {
-    static char context;
     struct tape_callback copy = *entry;
-    cudaIpcGetMemHandle_v4010_params parameters = {&copy.handle, (void *)copy.address};
-    CUpti_ResourceData resource = {.context = (CUcontext)&context};
+    if (tape_output_size(copy.name))
+        copy.parameters[0] = (uintptr_t)copy.output;
+    if (strstr(copy.name, "Launch"))
+        mock_ask_for_buffer();
+    CUpti_GraphData graph = {.node = (CUgraphNode)copy.node,
+                             .originalNode = (CUgraphNode)copy.original};
+    CUpti_ResourceData resource = {mock_context(1), {(CUstream)copy.node}, &graph};
     CUpti_CallbackData call = {
         .callbackSite = copy.site,
         .functionName = entry->name,
-        .functionParams = &parameters,
+        .functionParams = copy.parameters,
         .functionReturnValue = &copy.result,
-        .context = copy.has_context ? (CUcontext)&context : NULL,
+        .symbolName = copy.symbol,
+        .context = copy.has_context ? mock_context(1) : NULL,
         .contextUid = copy.context,
         .correlationId = copy.correlation + mock_correlation_shift(),
     };
-    if (mock.callback && mock.enabled[copy.domain][copy.id])
-        mock.callback(NULL, copy.domain, copy.id,
-                      copy.domain == CUPTI_CB_DOMAIN_RESOURCE ? (void *)&resource : (void *)&call);
+    mock_callback(copy.domain, copy.id,
+                  copy.domain == CUPTI_CB_DOMAIN_RESOURCE ? (void *)&resource : (void *)&call);
 }
 
 uint64_t mock_play(uint64_t now, void (*set_clock)(uint64_t time))
@@ -119,15 +132,20 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscrib
     return CUPTI_SUCCESS;
 }
 
+/* The tape's CUPTI may be newer than the build's headers. */
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, const char **name)
 {
-    for (const struct tape_callback *at = NULL; (at = next_callback(at));) {
-        if (at->domain == domain && at->id == cbid) {
+    static const char *const names[DOMAINS][MAX_IDS] = {
+#define N(api, function)                                                                           \
+    [CUPTI_CB_DOMAIN_##api##_API][CUPTI_##api##_TRACE_CBID_##function] = #function,
+        CALLBACK_NAMES(N)
+#undef N
+            [CUPTI_CB_DOMAIN_RUNTIME_API][MOCK_FUTURE_ID] = "cudaMemcpy_v99000"};
+    *name = cbid < MAX_IDS ? names[domain][cbid] : NULL;
+    for (const struct tape_callback *at = NULL; (at = next_callback(at));)
+        if (at->domain == domain && at->id == cbid)
             *name = at->name;
-            return CUPTI_SUCCESS;
-        }
-    }
-    return CUPTI_ERROR_INVALID_PARAMETER;
+    return *name ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
 CUptiResult cuptiGetResultString(CUptiResult result, const char **str)
@@ -142,9 +160,37 @@ CUptiResult cuptiGetVersion(uint32_t *version)
     return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiGetContextId(CUcontext context, uint32_t *contextId)
+{
+    *contextId = (uint32_t)(uintptr_t)context;
+    return context ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_CONTEXT;
+}
+
 CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *deviceId)
 {
-    (void)context;
-    *deviceId = 0;
+    *deviceId = mock_device_of(context);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t perThreadStream,
+                               uint32_t *streamId)
+{
+    for (const struct tape_entry *entry = NULL; (entry = tape_next(entry));) {
+        const struct tape_stream *answer = (const struct tape_stream *)(entry + 1);
+        if (entry->kind == TAPE_STREAM && answer->handle == (uintptr_t)stream &&
+            answer->per_thread == perThreadStream) {
+            *streamId = answer->id;
+            return CUPTI_SUCCESS;
+        }
+    }
+    *streamId = mock_stream_id(perThreadStream && !stream ? CU_STREAM_PER_THREAD : stream);
+    return !stream || mock_context_of(stream) == context ? CUPTI_SUCCESS
+                                                         : CUPTI_ERROR_INVALID_STREAM;
+}
+
+/* A node's handle is its id. */
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t *nodeId)
+{
+    *nodeId = (uintptr_t)node;
     return CUPTI_SUCCESS;
 }

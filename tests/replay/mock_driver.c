@@ -1,9 +1,14 @@
-/* A driver with one made-up GPU. Its UUID holds the launcher's pid, so the ranks of one job share
- * it and other jobs do not. */
-#include <cuda.h>
+/* A driver with two made-up GPUs, which CUDA_VISIBLE_DEVICES=1,0 swaps. Their UUIDs hold the
+ * launcher's pid, so the ranks of one job share them and other jobs do not. */
+#include "script.h"
+
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+/* A query is a call like any other, so a subscriber that makes one sees it. */
+#define ANNOUNCE(function) (mock_exit(mock_enter(MOCK_ID(DRIVER, function), NULL, NULL), 0))
 
 CUresult cuDriverGetVersion(int *driverVersion)
 {
@@ -13,14 +18,15 @@ CUresult cuDriverGetVersion(int *driverVersion)
 
 CUresult cuDeviceGetCount(int *count)
 {
-    *count = 1;
+    *count = 2;
     return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal)
 {
-    *device = ordinal;
-    return ordinal ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    *device = visible && strcmp(visible, "1,0") == 0 ? 1 - ordinal : ordinal;
+    return ordinal > 1 ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
@@ -43,10 +49,25 @@ CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev)
     return CUDA_SUCCESS;
 }
 
-/* Each attribute is its own number. */
+/* The limits are those of compute capability 9.0. Any other attribute is its own number. */
 CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
 {
-    *pi = (int)attrib + dev;
+#define LIMIT(name) [CU_DEVICE_ATTRIBUTE_##name]
+    static const int limits[CU_DEVICE_ATTRIBUTE_MAX] = {
+        LIMIT(COMPUTE_CAPABILITY_MAJOR) = 9,
+        LIMIT(WARP_SIZE) = 32,
+        LIMIT(MAX_THREADS_PER_BLOCK) = 1024,
+        LIMIT(MAX_THREADS_PER_MULTIPROCESSOR) = 2048,
+        LIMIT(MAX_REGISTERS_PER_BLOCK) = 65536,
+        LIMIT(MAX_REGISTERS_PER_MULTIPROCESSOR) = 65536,
+        LIMIT(MAX_SHARED_MEMORY_PER_BLOCK) = 48 << 10,
+        LIMIT(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) = 227 << 10,
+        LIMIT(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) = 228 << 10,
+        LIMIT(RESERVED_SHARED_MEMORY_PER_BLOCK) = 1 << 10};
+#undef LIMIT
+    ANNOUNCE(cuDeviceGetAttribute);
+    bool is_limit = limits[attrib] || attrib == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR;
+    *pi = is_limit ? limits[attrib] : (int)attrib + dev;
     return CUDA_SUCCESS;
 }
 
@@ -56,11 +77,12 @@ CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice dev)
     return CUDA_SUCCESS;
 }
 
-/* The one allocation of the scenario on the tape. */
+/* Whatever is shared has the size of the one allocation on the tape. */
 CUresult cuMemGetAddressRange_v2(CUdeviceptr *pbase, size_t *psize, CUdeviceptr dptr)
 {
+    ANNOUNCE(cuMemGetAddressRange_v2);
     *pbase = dptr;
-    *psize = 4 << 20;
+    *psize = MOCK_SHARED_BYTES;
     return CUDA_SUCCESS;
 }
 
@@ -68,8 +90,23 @@ CUresult cuMemGetAddressRange_v2(CUdeviceptr *pbase, size_t *psize, CUdeviceptr 
 CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute *attributes,
                                 void **data, CUdeviceptr ptr)
 {
+    ANNOUNCE(cuPointerGetAttributes);
     if (numAttributes != 1 || *attributes != CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
         return CUDA_ERROR_INVALID_VALUE;
     *(unsigned *)*data = ptr % 2 ? CU_MEMORYTYPE_DEVICE : 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetCurrent(CUcontext *pctx)
+{
+    *pctx = mock_current_context();
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)
+{
+    ANNOUNCE(cuStreamIsCapturing);
+    *captureStatus = mock_is_capturing(hStream) ? CU_STREAM_CAPTURE_STATUS_ACTIVE
+                                                : CU_STREAM_CAPTURE_STATUS_NONE;
     return CUDA_SUCCESS;
 }

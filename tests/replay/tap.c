@@ -19,6 +19,30 @@ static struct {
     const CUpti_PCSamplingData *final_samples;
 } tap = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+/* Their size is not known, and the caller's stack lies behind them. */
+static void describe_parameters(const CUpti_CallbackData *call, struct tape_callback *entry)
+{
+    if (strstr(entry->name, "LaunchKernel") && call->symbolName)
+        snprintf(entry->symbol, sizeof entry->symbol, "%s", call->symbolName);
+    if (call->functionParams)
+        memcpy(entry->parameters, call->functionParams, sizeof entry->parameters);
+    if (call->callbackSite == CUPTI_API_EXIT && !entry->result && entry->parameters[0])
+        memcpy(entry->output, (const void *)entry->parameters[0], tape_output_size(entry->name));
+}
+
+static void describe_resource(const CUpti_ResourceData *resource, struct tape_callback *entry)
+{
+    const CUpti_GraphData *graph = resource->resourceDescriptor;
+    if (entry->id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED)
+        cuptiGetGraphNodeId(graph->originalNode, &entry->original);
+    if (entry->id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED ||
+        entry->id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED)
+        cuptiGetGraphNodeId(graph->node, &entry->node);
+    if (entry->id == CUPTI_CBID_RESOURCE_STREAM_CREATED ||
+        entry->id == CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING)
+        entry->node = (uintptr_t)resource->resourceHandle.stream;
+}
+
 static void on_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                         const void *data)
 {
@@ -34,11 +58,9 @@ static void on_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackI
         entry.has_context = call->context != NULL;
         if (call->callbackSite == CUPTI_API_EXIT)
             entry.result = *(const int *)call->functionReturnValue;
-        if (call->callbackSite == CUPTI_API_EXIT && strstr(name, "IpcGetMemHandle")) {
-            const cudaIpcGetMemHandle_v4010_params *parameters = call->functionParams;
-            entry.handle = *parameters->handle;
-            entry.address = (uintptr_t)parameters->devPtr;
-        }
+        describe_parameters(call, &entry);
+    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE && data) {
+        describe_resource(data, &entry);
     }
     pthread_mutex_lock(&tap.lock);
     tape_put(tap.file, TAPE_CALLBACK, &entry, sizeof entry);
@@ -53,6 +75,18 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFun
     tap.file = path ? fopen(path, "wb") : NULL;
     tap.callback = callback;
     return tap.file ? REAL(cuptiSubscribe)(subscriber, on_callback, userdata) : CUPTI_ERROR_UNKNOWN;
+}
+
+CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t perThreadStream,
+                               uint32_t *streamId)
+{
+    CUptiResult result = REAL(cuptiGetStreamIdEx)(context, stream, perThreadStream, streamId);
+    struct tape_stream answer = {(uintptr_t)stream, perThreadStream, *streamId};
+    pthread_mutex_lock(&tap.lock);
+    if (result == CUPTI_SUCCESS)
+        tape_put(tap.file, TAPE_STREAM, &answer, sizeof answer);
+    pthread_mutex_unlock(&tap.lock);
+    return result;
 }
 
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc funcTimestamp)

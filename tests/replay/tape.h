@@ -6,6 +6,7 @@
 #include <cupti.h>
 #include <cupti_pcsampling.h>
 #include <stdio.h>
+#include <string.h>
 
 enum tape_kind {
     TAPE_CALLBACK, /* struct tape_callback */
@@ -15,6 +16,7 @@ enum tape_kind {
     TAPE_REASON,   /* struct tape_reason */
     TAPE_SAMPLES,  /* CUpti_PCSamplingData; its PCs follow, each with a TAPE_NAME */
     TAPE_PC,       /* the offset in 8 bytes, then its CUpti_PCSamplingStallReason */
+    TAPE_STREAM,   /* struct tape_stream */
 };
 
 struct tape_entry {
@@ -26,10 +28,27 @@ struct tape_callback {
     uint32_t domain, id, site, correlation, context, has_context;
     int32_t result, unused;
     char name[64]; /* as cuptiGetCallbackName gives it */
-    /* Of cudaIpcGetMemHandle. */
-    cudaIpcMemHandle_t handle;
-    uint64_t address;
+    char symbol[64];
+    uint64_t parameters[16];
+    uint8_t output[64];      /* what a call wrote through its first parameter */
+    uint64_t node, original; /* of a resource: CUPTI's ids of nodes, or a stream's handle and 0 */
 };
+
+/* An answer of cuptiGetStreamIdEx. */
+struct tape_stream {
+    uint64_t handle;
+    uint32_t per_thread, id;
+};
+
+/* How much the function writes through its first parameter. */
+static inline size_t tape_output_size(const char *name)
+{
+    if (strstr(name, "IpcGet"))
+        return CU_IPC_HANDLE_SIZE;
+    return strstr(name, "Malloc") || strstr(name, "MemAlloc") || strstr(name, "Create")
+               ? sizeof(void *)
+               : 0;
+}
 
 struct tape_reason {
     uint32_t index;

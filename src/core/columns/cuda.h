@@ -14,7 +14,7 @@
 
 #define ARGUMENT_COLUMNS(C) OWNER_COLUMN(C) \
     C(call,   EVENT, cuda_calls,  "The call.") \
-    C(stream, ROW,   gpu_streams, "The stream; -1 if the call has none, or failed.")
+    C(stream, ROW,   gpu_streams, "The stream; -1 if the call has none, or failed. A blocking copy or fill is in the default stream.")
 
 #define ENQUEUED_COLUMNS(C) ARGUMENT_COLUMNS(C) \
     C(captured, FLAG, none, "1 if it was captured into a graph, and so did not run.")
@@ -52,19 +52,19 @@
     C(pitch,   LONG,  none,        "The distance between rows, or 0.") \
     C(flags,   LONG,  none,        "The call's flags.") \
     C(freed,   EVENT, cuda_calls,  "The call that freed it or destroyed its context, or -1.") \
-    C(state,   TEXT,  none,        "freed, still held (when recording ended), failed, or captured (it belongs to a graph).")
+    C(state,   TEXT,  none,        "freed, still held (when recording ended), failed, empty, or captured (it belongs to a graph).")
 
 #define COLUMNS_cuda_frees(C) ENQUEUED_COLUMNS(C) \
     C(address,    LONG,  none,             "The address or handle.") \
     C(bytes,      LONG,  none,             "The size that was freed, or -1 if it is unknown.") \
-    C(allocation, EVENT, cuda_allocations, "What was freed; -1 if the call failed, or the allocation was not seen.")
+    C(allocation, EVENT, cuda_allocations, "What was freed; -1 if the call failed or only dropped one of several references, or the allocation was not seen.")
 
 #define COLUMNS_cuda_event_records(C) ENQUEUED_COLUMNS(C) \
     C(event, LONG, none, "The event's number within its rank.")
 
 #define COLUMNS_cuda_waits(C) ENQUEUED_COLUMNS(C) \
-    C(kind,        TEXT,  none,               "The host waits for a stream, an event or a context; or stream_for_event, stream_for_value.") \
-    C(context,     ROW,   gpu_contexts,       "The context that the host waits for, or -1.") \
+    C(kind,        TEXT,  none,               "The host waits for a stream, an event or a context; or stream_for_event, stream_for_value, context_for_event.") \
+    C(context,     ROW,   gpu_contexts,       "The context that the host waits for, or that is made to wait; or -1.") \
     C(event,       LONG,  none,               "The event's number within its rank, or -1.") \
     C(record,      EVENT, cuda_event_records, "The record of the event that it waits for, which may be another rank's; -1 if none was seen.") \
     C(recorded_by, RANK,  none,               "The rank that made that record, or -1.")
