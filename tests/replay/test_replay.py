@@ -62,6 +62,7 @@ def test_ranks_on_one_gpu_share_its_row_and_one_of_them_samples(tmp_path):
         ("withheld", 1, "never reported"),
         ("refused", 4, "never reported"),
         ("fatal", 4, "never reported"),
+        ("stolen", 4, "never reported"),
     ],
 )
 def test_kernels_that_cupti_does_not_deliver_are_counted(tmp_path, fault, lost, cause):
@@ -71,6 +72,7 @@ def test_kernels_that_cupti_does_not_deliver_are_counted(tmp_path, fault, lost, 
     assert (loss.what, loss.count, cause in loss.cause) == ("gpu/kernels", lost, True)
     assert len(trace["gpu/kernels"]) == (KERNELS - 1 if lost == 1 else 0)
     assert len(trace["notes"]) == (lost > 1)
+    assert trace["notes"].text.str.contains("another profiler").any() == (fault == "stolen")
     known_gpu_work.assert_calls(trace)
 
 
