@@ -31,7 +31,8 @@ target_link_options(ranktrace PRIVATE LINKER:-z,defs LINKER:-z,nodelete
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/lifecycle/exports.map)
 set_target_properties(ranktrace PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
-add_library(gpu_absent OBJECT cupti/gpu_absent.c)
+file(GLOB nvtx_sources CONFIGURE_DEPENDS cupti/nvtx*.c)
+add_library(gpu_absent OBJECT cupti/gpu_absent.c ${nvtx_sources})
 target_link_libraries(gpu_absent PRIVATE conventions)
 if(RANKTRACE_HAVE_CUPTI)
   generate_cuda_errors(${generated})

@@ -27,13 +27,48 @@ static void begin_at_end_of_block(struct lane *lane)
     memset(lane->last, 0, sizeof lane->last);
 }
 
-/* The next thread carries on in the same block, so short-lived threads cost a few bytes each. */
+struct os_name {
+    char text[17];
+    size_t size;
+    uint32_t hash;
+};
+
+static struct os_name own_name(void)
+{
+    struct os_name name = {0};
+    prctl(PR_GET_NAME, name.text);
+    name.size = strlen(name.text);
+    name.hash = (uint32_t)hash_bytes(name.text, name.size);
+    return name;
+}
+
+/* Threads often name themselves after their first call. The lane must have room. */
+static void renew_name(struct lane *lane)
+{
+    struct os_name name = own_name();
+    if (name.hash != lane->name_hash)
+        lane_commit_tail(lane, fill_os_name(lane, (struct os_name_record){(int64_t)name.size}),
+                         name.text, name.size);
+    lane->name_hash = name.hash;
+}
+
+/* The next thread carries on in the same block, so short-lived threads cost a few bytes each. This
+ * waits for the second round of destructors, since the program's own may still record. */
 static void leave_block(void *argument)
 {
     struct lane *lane = argument;
-    if (lane->block && !lane->stopped) {
+    if (!lane->exiting) {
+        lane->exiting = true;
+        if (pthread_setspecific(thread_exit_key, lane) == 0)
+            return;
+    }
+    /* The child of a fork has no header, and its block is still its parent's. */
+    if (!lane->block || !spool_header() || lane->stopped || !lane_reserve(lane))
+        return;
+    renew_name(lane);
+    if (put_thread_end(lane, (struct thread_end_record){clock_now()})) {
         spool_return_block(lane->block);
-        *lane = (struct lane){0};
+        *lane = (struct lane){.exiting = true};
     }
 }
 
@@ -48,6 +83,8 @@ static bool log_block(struct lane *lane)
         return false;
     bool polling = lane->polls_end == lane->cursor;
     begin_at_end_of_block(lane);
+    if (lane == &this_lane && lane->name_hash)
+        renew_name(lane);
     lane->polls_end = polling ? lane->cursor : NULL;
     return true;
 }
@@ -59,16 +96,16 @@ static bool take_block(struct lane *lane)
         return false;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, create_thread_exit_key);
-    if (have_thread_exit_key)
+    if (have_thread_exit_key && lane == &this_lane)
         pthread_setspecific(thread_exit_key, lane);
 
     begin_at_end_of_block(lane);
     if (lane->limit - lane->cursor <= RECORD_MAX_SIZE && !log_block(lane))
         return false;
-    char name[17] = "";
-    prctl(PR_GET_NAME, name);
-    struct thread_record record = {syscall(SYS_gettid), (int64_t)strlen(name)};
-    lane_commit_tail(lane, fill_thread(lane, record), name, strlen(name));
+    struct os_name name = own_name();
+    struct thread_record record = {syscall(SYS_gettid), (int64_t)name.size};
+    lane_commit_tail(lane, fill_thread(lane, record), name.text, name.size);
+    lane->name_hash = name.hash;
     return true;
 }
 

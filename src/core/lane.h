@@ -1,5 +1,6 @@
 /* A lane appends records to one block of the spool: reserve, fill, commit. It takes no lock, and
- * makes no system call until the block is full. Each thread has its own, `this_lane`.
+ * makes no system call until the block is full. Each thread has its own, `this_lane`. Any
+ * other lane begins as all zeros, and keeps its block for good.
  *
  * put_send(lane, (struct send_record){...}) and the like give false when the record was not stored.
  * The caller then counts the row that is lost, if any, with lane_lose. A lane that has refused one
@@ -17,7 +18,8 @@ struct lane {
     uint8_t *polls_end;  /* where a run of polls ends, while nothing has followed it */
     uint32_t last_tally; /* offset in the block of that run's latest struct poll_tally, or 0 */
     uint32_t depth;      /* calls entered and not left */
-    bool stopped, lost_poll;
+    uint32_t name_hash;  /* of the thread's name as last recorded */
+    bool stopped, lost_poll, exiting;
     enum loss_cause cause;
 };
 

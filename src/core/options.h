@@ -37,6 +37,8 @@
       "Whether to record when each kernel was queued and submitted by the driver.") \
     O(nvtx,         NVTX,         SWITCH,   "", "on", \
       "Whether to record NVTX ranges, marks and names.") \
+    O(nvtx_names,   NVTX_NAMES,   SIZE,     "", "256MiB", \
+      "How much memory the different names of ranges and marks may take when the trace is written, for all ranks together. Past it, new names are abridged.") \
     O(nccl,         NCCL,         SWITCH,   "", "on", \
       "Whether to record NCCL operations.") \
     O(nccl_plugin,  NCCL_PLUGIN,  PATH,     "", "", \

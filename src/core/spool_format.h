@@ -91,6 +91,7 @@ struct spool_header {
     struct clock_pair pairs[2];
     struct spool_clock clock;
     struct loss_tally losses[SPOOL_MAX_TABLES][SPOOL_MAX_CAUSES];
+    int64_t backdated; /* how many ticks before `started` the earliest record is from */
 };
 
 static_assert(sizeof(struct spool_header) <= SPOOL_BLOCK_SIZE, "the header has one block");

@@ -28,6 +28,7 @@ enum { TRACE_FORMAT_VERSION = 1 };
     K(INT,   int32_t, "number") \
     K(LONG,  int64_t, "number") \
     K(REAL,  float,   "number") \
+    K(DOUBLE, double, "number") \
     K(RANK,  int32_t, "rank") \
     K(TIME,  int64_t, "time") \
     K(TEXT,  int32_t, "text") \

@@ -1,11 +1,14 @@
-/* gpu.h for a build without a CUDA toolkit. */
+/* gpu.h for a build without a CUDA toolkit, which still records annotations. */
 #include "cupti/gpu.h"
 
 #include "core/notes.h"
+#include "cupti/nvtx.h"
+#include "cupti/streams.h"
 
 bool gpu_start(const struct options *options, bool inside_cuda)
 {
     (void)inside_cuda;
+    nvtx_start(options);
     if (options->gpu)
         note("no GPU work is recorded: this ranktrace was built without a CUDA toolkit");
     return false;
@@ -18,8 +21,12 @@ bool gpu_was_used(void)
 
 int gpu_attach_nvtx(const void *(*get_export_table)(uint32_t id))
 {
-    (void)get_export_table;
-    return 0;
+    return nvtx_attach(get_export_table);
+}
+
+void stream_name(void *stream, const char *name)
+{
+    (void)stream, (void)name;
 }
 
 bool gpu_holds(const void *address)
@@ -34,8 +41,10 @@ void gpu_collect(void)
 
 void gpu_stop(void)
 {
+    nvtx_stop();
 }
 
 void gpu_disown(void)
 {
+    nvtx_stop();
 }

@@ -1,4 +1,5 @@
-/* Records NVTX annotations. It needs neither a GPU nor CUPTI. */
+/* Records NVTX annotations, the ids of include/ranktrace.h, and the names of threads. It needs
+ * neither a GPU, CUPTI nor their headers. */
 #ifndef RANKTRACE_CUPTI_NVTX_H
 #define RANKTRACE_CUPTI_NVTX_H
 

@@ -9,17 +9,32 @@ static_assert(offsetof(struct cuda_calls_row, result) == offsetof(struct mpi_cal
 
 void call_rows_begin(struct thread_calls *calls, int64_t now)
 {
-    *calls =
-        (struct thread_calls){.position = {now, no_call, no_call, -1}, .thread = -1, .run = -1};
+    *calls = (struct thread_calls){
+        .position = {now, no_call, no_call, -1}, .thread = -1, .known = -1, .run = -1};
+}
+
+/* A `thread` record has no time and is taken early, so the thread is looked up at its first use. */
+struct known_thread *call_rows_known(struct conversion *conversion, struct thread_calls *calls)
+{
+    struct known_threads *threads = &conversion->known_threads;
+    if (calls->known < 0) {
+        calls->known = known_thread_of_lane(threads, calls->tid);
+        known_thread(threads, calls->known)->os_name = share_text(conversion->share, calls->name);
+    }
+    return known_thread(threads, calls->known);
 }
 
 int32_t call_rows_thread(struct conversion *conversion, struct thread_calls *calls)
 {
-    if (calls->thread < 0) {
-        calls->thread = conversion->threads++;
-        SHARE_ADD(conversion->share, threads, conversion->rank, calls->thread, calls->tid,
-                  share_text(conversion->share, calls->name));
+    if (calls->thread >= 0)
+        return calls->thread;
+    struct known_thread *thread = call_rows_known(conversion, calls);
+    if (thread->number < 0) {
+        thread->number = conversion->threads++;
+        thread->row = conversion->share->tables[TABLE_threads]->count;
+        SHARE_ADD(conversion->share, threads, conversion->rank, thread->number, thread->tid, 0);
     }
+    calls->thread = thread->number;
     return calls->thread;
 }
 
@@ -40,6 +55,7 @@ static struct call_row add_call(struct conversion *conversion, struct thread_cal
         return no_call;
     }
     call_rows_thread(conversion, calls);
+    const struct known_thread *thread = known_thread(&conversion->known_threads, calls->known);
     struct rows *rows = share->tables[site->table];
 #define CALL                                                                                       \
     .rank = conversion->rank, .thread = calls->thread, .start = now, .name = site->name,           \
@@ -47,8 +63,8 @@ static struct call_row add_call(struct conversion *conversion, struct thread_cal
     if (site->table == TABLE_mpi_calls)
         SHARE_ADD(share, mpi_calls, CALL, .count = 1);
     else
-        SHARE_ADD(share, cuda_calls, CALL, .mpi_call = enclosing_mpi_call(calls), .range = -1,
-                  .external_id = -1);
+        SHARE_ADD(share, cuda_calls, CALL, .mpi_call = enclosing_mpi_call(calls),
+                  .range = thread->range, .external_id = thread->external_id);
 #undef CALL
     return (struct call_row){site->table, site->success, rows->count - 1, now};
 }
@@ -172,17 +188,39 @@ void call_rows_interrupt(struct conversion *conversion, struct thread_calls *cal
     abandon(calls, UINT64_MAX);
     calls->position.after = no_call;
     calls->position.request = -1;
+    calls->long_name.count = 0;
+    calls->attributes = (struct attributes_record){0};
+}
+
+static void set_name(struct thread_calls *calls, const uint8_t *name, int64_t size)
+{
+    memset(calls->name, 0, sizeof calls->name);
+    if ((size_t)size < sizeof calls->name)
+        memcpy(calls->name, name, (size_t)size);
 }
 
 static void change_thread(struct conversion *conversion, struct thread_calls *calls,
                           const struct record *record)
 {
     call_rows_interrupt(conversion, calls);
-    calls->thread = -1;
+    calls->thread = calls->known = -1;
     calls->tid = (int32_t)record->thread.tid;
-    memset(calls->name, 0, sizeof calls->name);
-    if ((size_t)record->thread.size < sizeof calls->name)
-        memcpy(calls->name, record->tail, (size_t)record->thread.size);
+    set_name(calls, record->tail, record->thread.size);
+}
+
+static void rename_thread(struct conversion *conversion, struct thread_calls *calls,
+                          const struct record *record)
+{
+    set_name(calls, record->tail, record->os_name.size);
+    if (calls->known >= 0)
+        call_rows_known(conversion, calls)->os_name = share_text(conversion->share, calls->name);
+}
+
+static void act_as_thread(struct conversion *conversion, struct thread_calls *calls, int32_t tid)
+{
+    calls->tid = tid;
+    calls->known = known_thread_by_id(&conversion->known_threads, tid);
+    calls->thread = known_thread(&conversion->known_threads, calls->known)->number;
 }
 
 bool call_rows_take(struct conversion *conversion, struct thread_calls *calls,
@@ -204,6 +242,12 @@ bool call_rows_take(struct conversion *conversion, struct thread_calls *calls,
     case KIND_thread:
         change_thread(conversion, calls, record);
         return true;
+    case KIND_os_name:
+        rename_thread(conversion, calls, record);
+        return true;
+    case KIND_as_thread:
+        act_as_thread(conversion, calls, (int32_t)record->as_thread.tid);
+        return true;
     default:
         return record->kind == KIND_time;
     }
@@ -214,6 +258,7 @@ void call_rows_end(struct conversion *conversion, struct thread_calls *calls)
     call_rows_interrupt(conversion, calls);
     for (size_t i = 0; i < calls->unfinished.count; i++)
         edit_call(conversion, calls->unfinished.at[i])->end = conversion->until;
+    ARRAY_FREE(&calls->long_name);
     ARRAY_FREE(&calls->open);
     ARRAY_FREE(&calls->unfinished);
     ARRAY_FREE(&calls->run_parts);

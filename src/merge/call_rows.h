@@ -12,13 +12,20 @@ struct thread_calls {
     struct lane_position position;
     int32_t thread; /* -1 until its first call */
     int32_t tid;
+    int32_t known; /* its position in known_threads.h; -1 until call_rows_known */
     char name[17];
+    /* What has come ahead of the next annotation. */
+    struct bytes long_name;
+    struct attributes_record attributes;
     struct call_list open, unfinished;
     int64_t run; /* the row of the run of polls that may yet go on, or -1 */
     struct ARRAY_OF(struct mpi_polls_row) run_parts;
 };
 
 void call_rows_begin(struct thread_calls *calls, int64_t now);
+
+/* The lane's thread, whether or not it has a row. Valid as known_thread says. */
+struct known_thread *call_rows_known(struct conversion *conversion, struct thread_calls *calls);
 
 /* The number of the lane's thread, whose row of /threads this adds if it has none. */
 int32_t call_rows_thread(struct conversion *conversion, struct thread_calls *calls);

@@ -5,6 +5,7 @@
 #define RANKTRACE_MERGE_CONVERSION_H
 
 #include "merge/definitions.h"
+#include "merge/known_threads.h"
 
 struct conversion {
     struct share *share;
@@ -17,6 +18,7 @@ struct conversion {
     int64_t gap;
     bool damaged;
     int32_t threads;
+    struct known_threads known_threads;
     int64_t gpu_stamp_error;
 };
 

@@ -12,6 +12,11 @@ static struct clock_pair latest_pair(const struct spool_header *header)
     return header->pairs[header->beats % 2];
 }
 
+static int64_t first_counter(const struct spool_header *header)
+{
+    return (int64_t)((uint64_t)header->started.counter - (uint64_t)header->backdated);
+}
+
 static struct clock_map clock_of(const struct spool_header *header)
 {
     if (header->clock.phases == CLOCK_PHASES)
@@ -70,7 +75,7 @@ static int64_t clock_error(const struct conversion *conversion)
     double ticks = (double)(conversion->until - clock->time) / clock->rate;
     int64_t last = ticks > 0 && ticks < 0x1p61 ? (int64_t)((uint64_t)clock->first + (uint64_t)ticks)
                                                : clock->first;
-    int64_t early = clock_map_error(clock, conversion->spool->header.started.counter);
+    int64_t early = clock_map_error(clock, first_counter(&conversion->spool->header));
     int64_t late = clock_map_error(clock, last);
     return early > late ? early : late;
 }
@@ -104,7 +109,7 @@ static void convert_spool(struct share *share, int rank, const struct spool_read
                                     .spool = spool,
                                     .clock = clock_of(&spool->header),
                                     .gap = INT64_MAX};
-    conversion.from = clock_map_time(&conversion.clock, spool->header.started.counter);
+    conversion.from = clock_map_time(&conversion.clock, first_counter(&spool->header));
     conversion.until = clock_map_time(&conversion.clock, latest_pair(&spool->header).counter);
     if (conversion.until < conversion.from)
         conversion.until = conversion.from;

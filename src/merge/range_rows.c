@@ -1,13 +1,398 @@
 #include "merge/range_rows.h"
 
+#include "core/failure.h"
+#include "merge/range_spans.h"
+
+#include <assert.h>
+
+struct pushed {
+    int64_t level, value; /* a row of /ranges, or an id */
+};
+
+struct stack {
+    int64_t domain;
+    struct ARRAY_OF(struct pushed) pushed;
+};
+
+/* An empty stack of ranges is free for any domain. */
+struct thread_stacks {
+    struct ARRAY_OF(struct stack) domains;
+    struct stack ids;
+};
+
+/* The columns that ranges and marks share. */
+#define C(name, kind, target, meaning) column_##kind##_t name;
+struct __attribute__((packed)) annotation {
+    ANNOTATION_COLUMNS(C)
+};
+#undef C
+
+struct category_key {
+    int64_t domain, number; /* the domain's string */
+};
+
+struct context {
+    struct conversion *conversion;
+    struct range_rows *rows;
+    struct thread_calls *calls;
+    const struct record *record;
+};
+
+static struct annotation *annotation_of(void *row, enum table table)
+{
+    size_t offset = table == TABLE_ranges ? offsetof(struct ranges_row, name)
+                                          : offsetof(struct marks_row, name);
+    return (struct annotation *)((uint8_t *)row + offset);
+}
+
+/* These two use up what came ahead of the record. */
+static struct attributes_record take_attributes(struct thread_calls *calls)
+{
+    struct attributes_record attributes = calls->attributes;
+    calls->attributes = (struct attributes_record){0};
+    return attributes;
+}
+
+static struct range_name take_name(const struct context *at, int64_t tail_size)
+{
+    struct bytes *whole = &at->calls->long_name;
+    const void *name = at->record->tail;
+    size_t size = (size_t)tail_size;
+    if (whole->count && bytes_append(whole, name, size)) {
+        name = whole->at;
+        size = whole->count;
+    }
+    whole->count = 0;
+    if (take_attributes(at->calls).name_lost)
+        return (struct range_name){share_text(at->conversion->share, NAME_NOT_KEPT), true};
+    return range_names_add(at->conversion, &at->rows->names, name, size);
+}
+
+static void set_payload(const struct context *at, struct annotation *annotation,
+                        const struct attributes_record *attributes)
+{
+    static const char *const names[] = {"",       "uint64", "int64", "double",
+                                        "uint32", "int32",  "float", "other"};
+    static_assert(COUNT_OF(names) == PAYLOAD_OTHER + 1, "each type has a name");
+    uint64_t type = (uint64_t)attributes->payload_type;
+    type = type < PAYLOAD_OTHER ? type : PAYLOAD_OTHER;
+    if (type && !at->rows->payload_types[type])
+        at->rows->payload_types[type] = share_text(at->conversion->share, names[type]);
+    annotation->payload_type = at->rows->payload_types[type];
+    if (type == PAYLOAD_DOUBLE || type == PAYLOAD_FLOAT)
+        memcpy((uint8_t *)annotation + offsetof(struct annotation, payload_real),
+               &attributes->payload, sizeof(double));
+    else
+        annotation->payload = attributes->payload;
+}
+
+static struct annotation annotate(const struct context *at, int64_t domain, int64_t tail_size)
+{
+    struct attributes_record attributes = at->calls->attributes;
+    struct range_name name = take_name(at, tail_size);
+    at->rows->names.abridged += name.abridged;
+    struct annotation annotation = {
+        .name = name.string,
+        .abridged = (int8_t)name.abridged,
+        .domain = defined_string(&at->conversion->definitions, domain),
+        .parent = call_rows_known(at->conversion, at->calls)->range,
+        .category = (uint32_t)attributes.category,
+        .color = attributes.color ? (int64_t)(uint32_t)((uint64_t)attributes.color - 1) : -1};
+    set_payload(at, &annotation, &attributes);
+    return annotation;
+}
+
+static void add_mark(const struct context *at)
+{
+    int64_t now = at->calls->position.now;
+    struct marks_row row = {.rank = at->conversion->rank,
+                            .thread = call_rows_thread(at->conversion, at->calls),
+                            .start = now,
+                            .end = now};
+    *annotation_of(&row, TABLE_marks) =
+        annotate(at, at->record->mark.domain, at->record->mark.size);
+    memcpy(rows_append(at->conversion->share->tables[TABLE_marks]), &row, sizeof row);
+}
+
+/* Until range_spans_fill, gpu_start and gpu_end count calls. */
+static int64_t add_range(const struct context *at, int64_t domain, int32_t depth, int64_t tail_size)
+{
+    struct share *share = at->conversion->share;
+    struct ranges_row row = {.rank = at->conversion->rank,
+                             .thread = call_rows_thread(at->conversion, at->calls),
+                             .start = at->calls->position.now,
+                             .depth = depth,
+                             .end_thread = -1,
+                             .gpu_start = share->tables[TABLE_cuda_calls]->count,
+                             .gpu_end = INT64_MAX};
+    *annotation_of(&row, TABLE_ranges) = annotate(at, domain, tail_size);
+    memcpy(rows_append(share->tables[TABLE_ranges]), &row, sizeof row);
+    return share->tables[TABLE_ranges]->count - 1;
+}
+
+static void finish_range(const struct context *at, int64_t index)
+{
+    struct share *share = at->conversion->share;
+    int32_t thread = call_rows_thread(at->conversion, at->calls);
+    struct ranges_row *row = rows_edit(share->tables[TABLE_ranges], index);
+    row->end = at->calls->position.now;
+    row->finished = 1;
+    row->end_thread = thread;
+    row->gpu_end = share->tables[TABLE_cuda_calls]->count;
+}
+
+/* NULL after a failure, as for the next. */
+static struct thread_stacks *stacks_of(const struct context *at)
+{
+    call_rows_known(at->conversion, at->calls);
+    int32_t known = at->calls->known;
+    return known >= 0 && ARRAY_REACH(&at->rows->threads, known) ? &at->rows->threads.at[known]
+                                                                : NULL;
+}
+
+static struct stack *stack_of(struct thread_stacks *stacks, int64_t domain)
+{
+    struct stack *vacant = NULL;
+    for (size_t i = 0; stacks && i < stacks->domains.count; i++) {
+        if (stacks->domains.at[i].domain == domain)
+            return &stacks->domains.at[i];
+        if (stacks->domains.at[i].pushed.count == 0)
+            vacant = &stacks->domains.at[i];
+    }
+    if (!vacant && stacks && ARRAY_PUSH(&stacks->domains, (struct stack){0}))
+        vacant = &stacks->domains.at[stacks->domains.count - 1];
+    if (vacant)
+        vacant->domain = domain;
+    return vacant;
+}
+
+static int64_t top_of(const struct stack *stack)
+{
+    return stack->pushed.count ? stack->pushed.at[stack->pushed.count - 1].value : -1;
+}
+
+/* Takes off the level and all above it, which are there only if the spool lacks their pops. Gives
+ * what the level held, or -1. */
+static int64_t unwind(struct stack *stack, int64_t level)
+{
+    int64_t value = -1;
+    while (stack->pushed.count && stack->pushed.at[stack->pushed.count - 1].level >= level) {
+        struct pushed top = stack->pushed.at[--stack->pushed.count];
+        value = top.level == level ? top.value : -1;
+    }
+    return value;
+}
+
+static void push_range(const struct context *at)
+{
+    const struct range_push_record *push = &at->record->range_push;
+    int32_t level = (int32_t)(push->level & INT32_MAX);
+    int64_t row = add_range(at, push->domain, level, push->size);
+    struct stack *stack = stack_of(stacks_of(at), push->domain);
+    if (!stack)
+        return;
+    unwind(stack, level);
+    if (ARRAY_PUSH(&stack->pushed, (struct pushed){level, row}))
+        call_rows_known(at->conversion, at->calls)->range = row;
+}
+
+static void pop_range(const struct context *at)
+{
+    struct thread_stacks *stacks = stacks_of(at);
+    struct stack *stack = stack_of(stacks, at->record->range_pop.domain);
+    if (!stack)
+        return;
+    int64_t row = unwind(stack, at->record->range_pop.level);
+    if (row >= 0)
+        finish_range(at, row);
+    int64_t innermost = -1;
+    for (size_t i = 0; i < stacks->domains.count; i++)
+        if (top_of(&stacks->domains.at[i]) > innermost)
+            innermost = top_of(&stacks->domains.at[i]);
+    call_rows_known(at->conversion, at->calls)->range = innermost;
+}
+
+static void change_id(const struct context *at, int64_t level, const int64_t *id)
+{
+    struct thread_stacks *stacks = stacks_of(at);
+    if (!stacks)
+        return;
+    unwind(&stacks->ids, level);
+    if (id)
+        (void)ARRAY_PUSH(&stacks->ids.pushed, (struct pushed){level, *id});
+    call_rows_known(at->conversion, at->calls)->external_id = top_of(&stacks->ids);
+}
+
+static void remember_started(struct range_rows *rows, const void *id, int64_t row)
+{
+    int32_t key = dictionary_add(&rows->started, id, sizeof(int64_t));
+    if (key >= 0 && ARRAY_REACH(&rows->started_rows, key)) {
+        rows->started_rows.at[key] = row;
+        rows->started_open++;
+    }
+}
+
+/* A dictionary cannot forget, so it is made anew when most of its ranges have ended. */
+static void forget_ended(struct range_rows *rows)
+{
+    enum { WORTH_IT = 1024 };
+    if (rows->started_rows.count < WORTH_IT + 2 * rows->started_open)
+        return;
+    struct dictionary ids = rows->started;
+    struct longs their_rows = rows->started_rows;
+    rows->started = (struct dictionary){0};
+    rows->started_rows = (struct longs){0};
+    rows->started_open = 0;
+    for (size_t key = 0; key < their_rows.count; key++)
+        if (their_rows.at[key] >= 0)
+            remember_started(rows, dictionary_key(&ids, (int32_t)key), their_rows.at[key]);
+    dictionary_free(&ids);
+    ARRAY_FREE(&their_rows);
+}
+
+static void start_range(const struct context *at)
+{
+    const struct range_start_record *start = &at->record->range_start;
+    forget_ended(at->rows);
+    remember_started(at->rows, &start->id, add_range(at, start->domain, -1, start->size));
+}
+
+static void end_range(const struct context *at)
+{
+    struct range_rows *rows = at->rows;
+    int32_t key = dictionary_find(&rows->started, &at->record->range_end.id, sizeof(int64_t));
+    if ((size_t)key >= rows->started_rows.count || rows->started_rows.at[key] < 0)
+        return;
+    finish_range(at, rows->started_rows.at[key]);
+    rows->started_rows.at[key] = -1;
+    rows->started_open--;
+}
+
+static void name_category(const struct context *at)
+{
+    const struct category_name_record *named = &at->record->category_name;
+    struct category_key key = {defined_string(&at->conversion->definitions, named->domain),
+                               named->category};
+    int32_t name = take_name(at, named->size).string;
+    int32_t id = dictionary_add(&at->rows->categories, &key, sizeof key);
+    if (id >= 0 && ARRAY_REACH(&at->rows->category_names, id))
+        at->rows->category_names.at[id] = name;
+}
+
+/* A thread's own name must not wait for the budget that ranges have used up. */
+static void name_thread(const struct context *at)
+{
+    const struct thread_name_record *named = &at->record->thread_name;
+    struct known_threads *threads = &at->conversion->known_threads;
+    struct bytes *text = &at->calls->long_name;
+    bytes_append(text, at->record->tail, (size_t)named->size);
+    int32_t name =
+        text->count ? strings_add(&at->conversion->share->strings, text->at, text->count) : 0;
+    text->count = 0;
+    take_attributes(at->calls);
+    call_rows_known(at->conversion, at->calls); /* it may be naming itself, as its first act */
+    struct known_thread *thread =
+        known_thread(threads, known_thread_by_id(threads, (int32_t)named->tid));
+    *(named->by_nvtx ? &thread->nvtx_name : &thread->os_name) = name;
+}
+
+static void free_stacks(struct thread_stacks *stacks)
+{
+    for (size_t i = 0; i < stacks->domains.count; i++)
+        ARRAY_FREE(&stacks->domains.at[i].pushed);
+    ARRAY_FREE(&stacks->domains);
+    ARRAY_FREE(&stacks->ids.pushed);
+}
+
+static void end_thread(const struct context *at)
+{
+    call_rows_known(at->conversion, at->calls)->ended = true;
+    if ((size_t)at->calls->known < at->rows->threads.count)
+        free_stacks(&at->rows->threads.at[at->calls->known]);
+}
+
 bool range_rows_take(struct conversion *conversion, struct range_rows *rows,
                      struct thread_calls *calls, const struct record *record)
 {
-    (void)conversion, (void)rows, (void)calls, (void)record;
-    return false;
+    const struct context at = {conversion, rows, calls, record};
+    switch (record->kind) {
+    case KIND_name_part:
+        bytes_append(&calls->long_name, record->tail, (size_t)record->name_part.size);
+        return true;
+    case KIND_attributes:
+        calls->attributes = record->attributes;
+        return true;
+    case KIND_range_push:
+        push_range(&at);
+        return true;
+    case KIND_range_pop:
+        pop_range(&at);
+        return true;
+    case KIND_range_start:
+        start_range(&at);
+        return true;
+    case KIND_range_end:
+        end_range(&at);
+        return true;
+    case KIND_mark:
+        add_mark(&at);
+        return true;
+    case KIND_category_name:
+        name_category(&at);
+        return true;
+    case KIND_thread_name:
+        name_thread(&at);
+        return true;
+    case KIND_thread_end:
+        end_thread(&at);
+        return true;
+    case KIND_id_push:
+        change_id(&at, record->id_push.level, &record->id_push.id);
+        return true;
+    case KIND_id_pop:
+        change_id(&at, record->id_pop.level, NULL);
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* A category may be named after its use. */
+static void name_categories(struct conversion *conversion, struct range_rows *rows,
+                            enum table table)
+{
+    struct rows *all = conversion->share->tables[table];
+    for (int64_t i = first_row(conversion, table); i < all->count && !failure(); i++) {
+        struct annotation *annotation = annotation_of(rows_edit(all, i), table);
+        struct category_key key = {annotation->domain, annotation->category};
+        int32_t id = dictionary_find(&rows->categories, &key, sizeof key);
+        if (id >= 0)
+            annotation->category_name = rows->category_names.at[id];
+    }
+}
+
+static void end_unfinished(struct conversion *conversion, struct range_rows *rows)
+{
+    struct rows *ranges = conversion->share->tables[TABLE_ranges];
+    for (int64_t i = first_row(conversion, TABLE_ranges); i < ranges->count; i++)
+        if (!((const struct ranges_row *)rows_at(ranges, i))->finished)
+            ((struct ranges_row *)rows_edit(ranges, i))->end = conversion->until;
+    for (size_t i = 0; i < rows->threads.count; i++)
+        free_stacks(&rows->threads.at[i]);
+    ARRAY_FREE(&rows->threads);
+    dictionary_free(&rows->started);
+    ARRAY_FREE(&rows->started_rows);
 }
 
 void range_rows_end(struct conversion *conversion, struct range_rows *rows)
 {
-    (void)conversion, (void)rows;
+    end_unfinished(conversion, rows);
+    if (rows->category_names.count) {
+        name_categories(conversion, rows, TABLE_ranges);
+        name_categories(conversion, rows, TABLE_marks);
+    }
+    range_spans_fill(conversion);
+    range_names_end(conversion, &rows->names);
+    dictionary_free(&rows->categories);
+    ARRAY_FREE(&rows->category_names);
 }

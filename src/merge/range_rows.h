@@ -1,12 +1,22 @@
-/* Makes the rows of annotations. */
+/* Makes the rows of ranges and marks, keeps each thread's innermost range and id up to date for
+ * call_rows.h, and names the threads. The records come in order of time, so the rows are born
+ * sorted. */
 #ifndef RANKTRACE_MERGE_RANGE_ROWS_H
 #define RANKTRACE_MERGE_RANGE_ROWS_H
 
 #include "merge/call_rows.h"
+#include "merge/range_names.h"
 
 /* All zeros to begin with. */
 struct range_rows {
-    int unused;
+    struct ARRAY_OF(struct thread_stacks) threads; /* as the known threads are */
+    struct dictionary started;                     /* the ids of started ranges */
+    struct longs started_rows;                     /* their rows; -1 once they have ended */
+    size_t started_open;
+    struct dictionary categories;
+    struct ids category_names;
+    struct range_names names;
+    int32_t payload_types[PAYLOAD_OTHER + 1];
 };
 
 /* False if the record is of another kind. */

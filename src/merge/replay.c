@@ -107,6 +107,7 @@ void replay(struct conversion *conversion)
     gpu_rows_end(conversion, &replay.gpu);
     range_rows_end(conversion, &replay.ranges);
     nccl_rows_end(conversion, &replay.nccl);
+    known_threads_end(&conversion->known_threads, conversion->share);
     ARRAY_FREE(&replay.lanes);
     ARRAY_FREE(&heap);
 }

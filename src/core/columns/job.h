@@ -21,7 +21,7 @@
 #define COLUMNS_threads(C) OWNER_COLUMN(C) \
     C(thread, INT,  none, "The thread's number within its rank, in order of first call.") \
     C(tid,    INT,  none, "The kernel's thread id.") \
-    C(name,   TEXT, none, "The thread's name at its first call.")
+    C(name,   TEXT, none, "The name that NVTX gave it, else the last that the kernel was seen to have for it.")
 
 #define COLUMNS_clock(C) OWNER_COLUMN(C) \
     C(phase,         TEXT, none, "init or finalize.") \

@@ -121,10 +121,11 @@ static hid_t row_type(const struct table_layout *layout)
     for (size_t i = 0; i < layout->column_count; i++) {
         const struct column *column = &layout->columns[i];
         H5Tinsert(type, column->name, column->offset,
-                  column->kind == COLUMN_REAL ? H5T_NATIVE_FLOAT
-                  : column->size == 1         ? H5T_NATIVE_INT8
-                  : column->size == 4         ? H5T_NATIVE_INT32
-                                              : H5T_NATIVE_INT64);
+                  column->kind == COLUMN_REAL     ? H5T_NATIVE_FLOAT
+                  : column->kind == COLUMN_DOUBLE ? H5T_NATIVE_DOUBLE
+                  : column->size == 1             ? H5T_NATIVE_INT8
+                  : column->size == 4             ? H5T_NATIVE_INT32
+                                                  : H5T_NATIVE_INT64);
     }
     return type;
 }
