@@ -16,6 +16,7 @@ from ranktrace.errors import TraceError
 if TYPE_CHECKING:
     from ranktrace.analysis.gaps import losses, notes
     from ranktrace.analysis.gpu import copies, ipc_calls, stall_reasons
+    from ranktrace.analysis.ranges import range_time
     from ranktrace.analysis.times import cuda_time, kernel_time, mpi_time
     from ranktrace.rules import check
     from ranktrace.trace import Trace, open  # noqa: A004 (as gzip.open)
@@ -34,6 +35,7 @@ __all__ = [
     "mpi_time",
     "notes",
     "open",
+    "range_time",
     "stall_reasons",
 ]
 
@@ -50,6 +52,7 @@ _HOMES = {
     "mpi_time": "analysis.times",
     "notes": "analysis.gaps",
     "open": "trace",
+    "range_time": "analysis.ranges",
     "stall_reasons": "analysis.gpu",
 }
 

@@ -89,6 +89,13 @@ REQUIRED: dict[str, dict[str, str]] = {
 
 # What this package also makes use of, in a trace that has it.
 OPTIONAL: dict[str, dict[str, str]] = {
+    "ranges": {
+        "domain": TEXT,
+        "parent": "row:ranges",
+        **dict.fromkeys(("depth", "end_thread", "gpu_count"), NUMBER),
+        **dict.fromkeys(("gpu_start", "gpu_end"), TIME),
+    },
+    "marks": {"rank": RANK, "thread": NUMBER, **_TIMES, "name": TEXT, "parent": "row:ranges"},
     "mpi/polls": {
         "rank": RANK,
         "call": _MPI_CALL,
@@ -115,7 +122,7 @@ OPTIONAL: dict[str, dict[str, str]] = {
     "mpi/window_syncs": {"rank": RANK, "call": _MPI_CALL, "window": _WINDOW, "target": RANK},
     "mpi/files": {"comm": _COMM, "name": TEXT},
     "mpi/io": {**_STARTED, "file": "row:mpi/files", "bytes_written": NUMBER, "bytes_read": NUMBER},
-    "cuda/calls": {"mpi_call": _MPI_CALL},
+    "cuda/calls": {"mpi_call": _MPI_CALL, "range": "row:ranges"},
     "cuda/ipc": {"action": TEXT},
     "gpu/memsets": _WORK,
 }
