@@ -33,7 +33,7 @@ bool spool_read_header(int live_fd, struct spool_header *header)
     if (header->version > SPOOL_VERSION)
         return fail("it has version %u, and this ranktrace reads up to %d", header->version,
                     SPOOL_VERSION);
-    bool sound = size >= offsetof(struct spool_header, unlinked) && header->rank >= 0 &&
+    bool sound = size >= offsetof(struct spool_header, backdated) && header->rank >= 0 &&
                  header->rank < header->ranks && header->ranks <= SPOOL_MAX_RANKS &&
                  clock_is_plausible(header);
     for (size_t kind = 0; kind < SPOOL_MAX_KINDS; kind++)
