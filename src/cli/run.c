@@ -103,11 +103,13 @@ static bool inject(const char *variable, bool wanted, const char *library)
     return wanted ? set(variable, library) : unsetenv(variable) == 0;
 }
 
-/* NCCL loads one plugin, so ours goes in front of the user's. */
+/* NCCL loads one plugin, so ours goes in front of the user's, or else out of its way. */
 static bool inject_into_nccl(const struct options *options, const char *library)
 {
     bool wanted = options->nccl && RANKTRACE_HAVE_CUPTI;
     const char *theirs = variable_of_another_tool(NCCL_VARIABLE);
+    if (!wanted && !theirs && options->nccl_plugin[0])
+        return set(NCCL_VARIABLE, options->nccl_plugin);
     if (!wanted || !theirs)
         return inject(NCCL_VARIABLE, wanted, library);
     if (!options->nccl_plugin[0])

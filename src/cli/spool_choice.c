@@ -90,6 +90,7 @@ static void name_left_out(const struct found_spools *found, uint64_t job,
 bool spools_choose(const struct found_spools *found, struct chosen_spools *chosen)
 {
     const struct found_spool *first = choose_job(found);
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers */
     if (!first || !ARRAY_RESIZE(chosen, (size_t)first->ranks) || !chosen->at)
         return false;
     for (const struct found_spool *spool = found->at; spool < found->at + found->count; spool++)

@@ -143,7 +143,8 @@ static void forked(void)
 
 static void leave(void)
 {
-    exit((int)strtol(getenv("STATUS") ? getenv("STATUS") : "0", NULL, 10));
+    const char *status = getenv("STATUS");
+    exit(status ? (int)strtol(status, NULL, 10) : 0);
 }
 
 static void die(void)

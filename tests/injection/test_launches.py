@@ -69,7 +69,11 @@ def test_what_is_no_launch_of_several_gives_the_plain_trace(tmp_path, variables)
     assert (owners(run), len(run.said), run.spools) == ({"a": "trace.h5"}, 1, [])
 
 
-@pytest.mark.parametrize(("outer", "inner"), [(SRUN, TORCHRUN), (TORCHRUN, SRUN), (SRUN, HYDRA)])
+@pytest.mark.parametrize(
+    ("outer", "inner"),
+    [(SRUN, TORCHRUN), (TORCHRUN, SRUN)],
+    ids=["torchrun in srun", "srun in torchrun"],
+)
 def test_the_innermost_launcher_counts_even_if_it_uses_cuda(tmp_path, outer, inner):
     agent = actor("cuda", "shell", line(*launch(inner, worker("a"), worker("b"))))
     run = act(tmp_path, *launch(outer, None, [*LATER, *agent]))

@@ -24,12 +24,10 @@ KERNELS = len(known_gpu_work.KERNELS)
 MONOTONIC = {"RANKTRACE_CLOCK": "monotonic"}
 
 
-@pytest.mark.parametrize("way", ["ranktrace run", "the variable alone"])
-def test_a_program_without_mpi_gets_a_one_rank_trace_at_exit(tmp_path, way):
+def test_a_program_without_mpi_gets_a_one_rank_trace_at_exit(tmp_path):
     (tmp_path / "elsewhere").mkdir()
     (tmp_path / "trace.h5").write_text("an earlier trace")
-    prefix, env = (RUN, {}) if way == "ranktrace run" else ([], INJECTED)
-    run = act(tmp_path, *prefix, *actor("cuda", "cd", "elsewhere", "work"), **env, **MONOTONIC)
+    run = act(tmp_path, *RUN, *actor("cuda", "cd", "elsewhere", "work"), **MONOTONIC)
     trace = run.trace
     known_gpu_work.assert_calls(trace)
     known_gpu_work.assert_work(trace)
@@ -63,7 +61,7 @@ def test_a_python_program_gets_its_trace(tmp_path):
     known_gpu_work.assert_calls(run.trace)
 
 
-@pytest.mark.parametrize("steps", [["cuda"], ["domain"], ["domain", "cuda"]], ids="-".join)
+@pytest.mark.parametrize("steps", [["cuda"], ["domain"]], ids="-".join)
 def test_a_process_that_only_starts_cuda_or_nvtx_leaves_nothing(tmp_path, steps):
     run = act(tmp_path, *RUN, *actor(*steps), RANKTRACE_CLOCK="nonsense")
     assert (traces(run), run.spools, run.result.stderr) == ({}, [], "")

@@ -39,6 +39,7 @@ CHAINED = "RANKTRACE_NCCL_PLUGIN"
         ([], THEIRS, {**THEIRS, NCCL: OURS[NCCL], CHAINED: "example"}),
         ([], {**OURS, CHAINED: "example"}, {**OURS, CHAINED: "example"}),
         (["--nccl=off"], THEIRS, THEIRS),
+        (["--nccl=off"], {**OURS, CHAINED: "x"}, {**OURS, NCCL: "x", CHAINED: "x"}),
     ],
 )
 def test_cuda_nvtx_and_nccl_are_given_the_library(tmp_path, flags, before, after):
