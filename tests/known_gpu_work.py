@@ -4,8 +4,19 @@ TILED = "void shapes::tiled<float, 64>(float*)"
 KERNELS = [TILED, "spilling(int*)", "arithmetic(float*, int)", *["plain"] * 7]
 
 
-def assert_calls(trace):
+def calls_of(trace):
+    """The calls that do not merely set something up."""
     calls = trace["cuda/calls"]
+    return calls[~calls.name.str.contains("Create|Capture|Instantiate|PrimaryCtx")]
+
+
+def numbered(trace, table):
+    """The table, with `call` counting those calls."""
+    return trace[table].assign(call=calls_of(trace).index.get_indexer(trace[table].call))
+
+
+def assert_calls(trace):
+    calls = calls_of(trace)
     launch = ("cudaLaunchKernel", "cudaSuccess")
     assert list(zip(calls.name, calls.result)) == [
         ("cudaMalloc", "cudaSuccess"),
@@ -30,14 +41,14 @@ def assert_calls(trace):
         ("cudaFree", "cudaSuccess"),
     ]
     assert calls.finished.all()
-    ipc = trace["cuda/ipc"]
+    ipc = numbered(trace, "cuda/ipc")
     assert ipc[["call", "bytes", "kind", "action"]].to_numpy().tolist() == [
         [21, 4 << 20, "memory", "get"]
     ]
 
 
 def assert_work(trace):
-    kernels = trace["gpu/kernels"]
+    kernels = numbered(trace, "gpu/kernels")
     assert list(kernels.name) == KERNELS
     assert list(kernels.call) == [5, 7, 9, 15, 15, 15, 16, 16, 16, 17]
     tiled, spilling = kernels.iloc[0], kernels.iloc[1]
@@ -50,13 +61,13 @@ def assert_work(trace):
     assert kernels.grid_x.iloc[-1] == 9
     assert (kernels.stream == tiled.stream).tolist() == [True, False, *[True] * 8]
 
-    assert trace["gpu/copies"][["call", "kind", "bytes"]].to_numpy().tolist() == [
+    assert numbered(trace, "gpu/copies")[["call", "kind", "bytes"]].to_numpy().tolist() == [
         [3, "host_to_device", 1000],
         [4, "device_to_device", 3000],
         [8, "device_to_host", 2000],
         [18, "host_to_device", 4000],
     ]
-    memsets = trace["gpu/memsets"]
+    memsets = numbered(trace, "gpu/memsets")
     assert memsets[["call", "bytes", "value"]].to_numpy().tolist() == [[2, 4096, 7]]
 
 
@@ -66,7 +77,7 @@ def assert_waits(trace):
     bound = trace["ranks"].gpu_clock_error_ns[0]
     waited_by = [6, 8, 11, *[20] * 7]
     assert (kernels.start.to_numpy() >= calls.start[kernels.call].to_numpy() - bound).all()
-    assert (kernels.end.to_numpy() <= calls.end[waited_by].to_numpy() + bound).all()
+    assert (kernels.end.to_numpy() <= calls_of(trace).end.iloc[waited_by].to_numpy() + bound).all()
 
 
 def assert_samples(trace):

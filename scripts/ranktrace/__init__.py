@@ -16,6 +16,7 @@ from ranktrace.errors import TraceError
 if TYPE_CHECKING:
     from ranktrace.analysis.gaps import losses, notes
     from ranktrace.analysis.gpu import copies, ipc_calls, stall_reasons
+    from ranktrace.analysis.memory import memory
     from ranktrace.analysis.times import cuda_time, kernel_time, mpi_time
     from ranktrace.rules import check
     from ranktrace.trace import Trace, open  # noqa: A004 (as gzip.open)
@@ -31,6 +32,7 @@ __all__ = [
     "ipc_calls",
     "kernel_time",
     "losses",
+    "memory",
     "mpi_time",
     "notes",
     "open",
@@ -47,6 +49,7 @@ _HOMES = {
     "ipc_calls": "analysis.gpu",
     "kernel_time": "analysis.times",
     "losses": "analysis.gaps",
+    "memory": "analysis.memory",
     "mpi_time": "analysis.times",
     "notes": "analysis.gaps",
     "open": "trace",

@@ -34,6 +34,8 @@ _STARTED = {"rank": RANK, "call": _MPI_CALL, "done": _MPI_CALL}
 _OPERATION = {**_STARTED, "comm": _COMM}
 _MESSAGE = {**_OPERATION, "peer": RANK, "tag": NUMBER, "bytes": NUMBER, "seq": NUMBER}
 _WORK = {"rank": RANK, "device": _DEVICE, "stream": "row:gpu/streams", "call": _CUDA_CALL, **_TIMES}
+_ENQUEUED = {"rank": RANK, "call": _CUDA_CALL, "stream": "row:gpu/streams", "captured": FLAG}
+_MEMORY = {"address": NUMBER, "bytes": NUMBER}
 
 # Every trace has these.
 REQUIRED: dict[str, dict[str, str]] = {
@@ -118,6 +120,19 @@ OPTIONAL: dict[str, dict[str, str]] = {
     "cuda/calls": {"mpi_call": _MPI_CALL},
     "cuda/ipc": {"action": TEXT},
     "gpu/memsets": _WORK,
+    "cuda/launches": {**_ENQUEUED, "kind": TEXT, "name": TEXT},
+    "cuda/copies": {**_ENQUEUED, "kind": TEXT, "bytes": NUMBER},
+    "cuda/memsets": {**_ENQUEUED, "bytes": NUMBER},
+    "cuda/allocations": {
+        **_ENQUEUED,
+        **_MEMORY,
+        "kind": TEXT,
+        "freed": _CUDA_CALL,
+        "state": TEXT,
+    },
+    "cuda/frees": {**_ENQUEUED, **_MEMORY, "allocation": "row:cuda/allocations"},
+    "cuda/event_records": {**_ENQUEUED, "event": NUMBER},
+    "cuda/waits": {**_ENQUEUED, "kind": TEXT, "record": "row:cuda/event_records"},
 }
 
 

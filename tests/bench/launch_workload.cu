@@ -1,4 +1,5 @@
-/* Empty kernels, launched back to back into one stream. */
+/* Empty kernels, launched back to back into one stream: by <<<>>>, or with BY_FUNCTION as
+ * libraries do it. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -35,9 +36,14 @@ const char *workload_prepare(void)
 
 long workload_run(long repeats)
 {
-    /* Not <<<>>>, which enters the runtime by another function in CUDA 13 than in CUDA 12. */
-    for (long launch = 0; launch < repeats; launch++)
-        check(cudaLaunchKernel((const void *)empty_kernel, dim3(1), dim3(1), NULL, 0, stream));
+    for (long launch = 0; launch < repeats; launch++) {
+#ifdef BY_FUNCTION
+        cudaLaunchKernel((const void *)empty_kernel, dim3(1), dim3(1), NULL, 0, stream);
+#else
+        empty_kernel<<<1, 1, 0, stream>>>();
+#endif
+    }
+    check(cudaGetLastError());
     check(cudaStreamSynchronize(stream));
     return repeats;
 }

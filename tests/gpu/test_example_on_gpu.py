@@ -32,7 +32,7 @@ def test_every_kind_of_record_is_in_the_one_file(trace):
     assert trace["gpu/kernels"].groupby("rank").size().tolist() == [200] * 4
     assert trace["gpu/copies"].groupby("rank").size().tolist() == [200, 300, 300, 200]
     ipc = trace["cuda/ipc"]
-    assert Counter(ipc.action) == {"get": 12, "open": 18, "close": 12}
+    assert Counter(ipc.action) == {"get": 12, "open": 18, "close": 18}
     assert set(ipc.handle[ipc.action != "get"]) == set(ipc.handle[ipc.action == "get"])
     if not trace["notes"].text.str.contains("NVreg").any():
         assert trace["notes"].empty

@@ -79,7 +79,7 @@ def test_kernels_that_cupti_does_not_deliver_are_counted(tmp_path, fault, lost, 
 def test_a_graph_launch_that_cupti_leaves_out_is_owned_up_to(tmp_path):
     run = replay(tmp_path, "no_graphs")
     (loss,) = run.trace["losses"].itertuples()
-    assert (loss.count, loss.start) == (-1, run.trace["cuda/calls"].start[15])
+    assert (loss.count, loss.start) == (-1, known_gpu_work.calls_of(run.trace).start.iloc[15])
     assert "cannot be counted" in run.said[-1]
 
 

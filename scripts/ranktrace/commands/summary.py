@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from ranktrace.analysis import gaps, gpu, times
+from ranktrace.analysis import gaps, gpu, memory, times
 from ranktrace.terminal import counted, duration, printable, rank_list, size, table
 from ranktrace.trace import Trace
 
@@ -32,6 +32,12 @@ _COPIES: _Layout = [
     ("bytes", "size", size),
     ("seconds", "total", duration),
 ]
+_MEMORY: _Layout = [
+    ("allocations", "allocations", _NUMBER),
+    ("peak", "peak", size),
+    ("peak_rank", "on", "rank {}".format),
+    ("still_held", "still held", size),
+]
 _IPC: _Layout = [
     ("calls", "calls", _NUMBER),
     ("handles", "handles", _NUMBER),
@@ -50,6 +56,7 @@ def run(arguments: argparse.Namespace) -> None:
             _table("MPI call", times.mpi_time(trace), _TIMES, main) or ["No MPI calls."],
             _table("CUDA call", times.cuda_time(trace), _TIMES, brief),
             _table("Copy", gpu.copies(trace), _COPIES, brief),
+            _table("Memory", memory.memory(trace), _MEMORY, brief),
             _table("IPC call", gpu.ipc_calls(trace), _IPC, main),
             _table("Stall reason", gpu.stall_reasons(trace), _STALLS, brief),
         ]

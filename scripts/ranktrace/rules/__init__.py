@@ -5,6 +5,7 @@ from __future__ import annotations
 import pandas as pd
 
 from ranktrace.rules import (
+    arguments,
     collectives,
     communicators,
     gpu,
@@ -35,6 +36,7 @@ STAGES: list[list[Rule]] = [
         *messages.RULES,
         *collectives.RULES,
         *gpu.RULES,
+        *arguments.RULES,
         *ranges.RULES,
         *nccl.RULES,
         *ipc.RULES,

@@ -28,10 +28,10 @@ def work_after_launch(subject: Subject) -> Cases:
 
 
 def _covering_syncs(subject: Subject) -> pd.DataFrame:
-    """The synchronisations that waited for all earlier work of their rank: rank, start, deadline.
+    """The synchronisations that waited for all earlier work of their rank, which is their queue.
 
-    A call waits for its thread's current context, which the trace does not name. That is the
-    context of the work only if the rank has no other and the thread has itself launched work.
+    A call waits for its thread's current context, which is certainly that of the work
+    if the rank has no other and the thread has itself launched work.
     """
     calls, streams = subject[_CALLS], subject["gpu/streams"]
     contexts = pd.Series(streams["context"].copy()).groupby(streams["rank"].copy()).nunique()
@@ -43,36 +43,53 @@ def _covering_syncs(subject: Subject) -> pd.DataFrame:
         & np.isin(calls["rank"][rows], contexts.index[contexts == 1])
         & np.isin(thread[rows], thread[launches[launches >= 0]])
     ]
-    syncs = pd.DataFrame({name: calls[name][rows].astype(np.int64) for name in ("rank", "start")})
-    syncs = syncs.assign(deadline=calls["end"][rows]).sort_values("start", ignore_index=True)
+    names = {"queue": "rank", "start": "start", "deadline": "end"}
+    return pd.DataFrame({ours: calls[theirs][rows] for ours, theirs in names.items()})
+
+
+def _ends_after(subject: Subject, table: str, queue: Array, syncs: pd.DataFrame) -> Cases:
+    """The work that outlasts a synchronisation of its queue: syncs has queue, start, deadline."""
+    syncs = syncs.astype("int64").sort_values("start", ignore_index=True)
     # Another thread's synchronisation may begin later and still end sooner.
-    syncs["deadline"] = syncs[::-1].groupby("rank")["deadline"].cummin()
-    return syncs
+    deadlines = np.append(syncs[::-1].groupby("queue")["deadline"].cummin()[::-1].to_numpy(), LAST)
+    # The merge makes floats of a column with gaps, which a time would not survive.
+    positions = syncs[["queue", "start"]].assign(sync=np.arange(len(syncs)))
+    work = subject[table]
+    returned = subject.follow(work["call"], _CALLS, "end")
+    order = np.argsort(returned, kind="stable")
+    launches = pd.DataFrame({"queue": queue[order], "start": returned[order]})
+    following = pd.merge_asof(
+        launches.astype("int64"), positions, on="start", by="queue", direction="forward"
+    )
+    deadline = np.empty(len(work), dtype=np.int64)
+    deadline[order] = deadlines[following["sync"].fillna(-1).to_numpy(dtype=np.int64)]
+    error = _error(subject, work)
+    launched = subject.follow(work["call"], _CALLS, "finished") == 1
+    bad = launched & (earliest(work["end"], error) > deadline)
+    text = "ends at {}, and a synchronisation that waited for it at {} (error {} ns)"
+    yield from cases(table, bad, text, work["end"], deadline, error)
 
 
 def work_before_sync(subject: Subject) -> Cases:
     """No GPU work ends after a device synchronisation that began after its launch returned."""
     syncs = _covering_syncs(subject)
-    if syncs.empty:
+    for table in subject.gpu_work if len(syncs) else []:
+        yield from _ends_after(subject, table, subject[table]["rank"], syncs)
+
+
+def work_before_stream_sync(subject: Subject) -> Cases:
+    """No GPU work ends after a synchronisation of its stream that began after its launch."""
+    if "cuda/waits" not in subject.trace:
         return
-    # The merge makes floats of a column with gaps, which a time would not survive.
-    positions = syncs[["rank", "start"]].assign(sync=np.arange(len(syncs)))
-    deadlines = np.append(syncs["deadline"].to_numpy(), LAST)
-    for table in subject.gpu_work:
-        work = subject[table]
-        returned = subject.follow(work["call"], _CALLS, "end")
-        order = np.argsort(returned, kind="stable")
-        launches = pd.DataFrame({"rank": work["rank"][order], "start": returned[order]})
-        following = pd.merge_asof(
-            launches.astype("int64"), positions, on="start", by="rank", direction="forward"
-        )
-        deadline = np.empty(len(work), dtype=np.int64)
-        deadline[order] = deadlines[following["sync"].fillna(-1).to_numpy(dtype=np.int64)]
-        error = _error(subject, work)
-        launched = subject.follow(work["call"], _CALLS, "finished") == 1
-        bad = launched & (earliest(work["end"], error) > deadline)
-        text = "ends at {}, and a synchronisation that waited for it at {} (error {} ns)"
-        yield from cases(table, bad, text, work["end"], deadline, error)
+    waits = subject["cuda/waits"]
+    waits = waits[subject.matches(waits["kind"], "stream") & (waits["stream"] >= 0)]
+    calls = subject[_CALLS][waits["call"]]
+    syncs = pd.DataFrame({"queue": waits["stream"], "start": calls["start"]})
+    syncs["deadline"] = calls["end"]
+    for table in subject.gpu_work if len(syncs) else []:
+        # A graph's nodes are given streams of CUDA's choosing.
+        stream = np.where(subject[table]["node"] == 0, subject[table]["stream"], -1)
+        yield from _ends_after(subject, table, stream, syncs)
 
 
 def copy_before_return(subject: Subject) -> Cases:
@@ -93,5 +110,6 @@ def copy_before_return(subject: Subject) -> Cases:
 RULES = [
     Rule(work_after_launch),
     Rule(work_before_sync),
+    Rule(work_before_stream_sync),
     Rule(copy_before_return),
 ]

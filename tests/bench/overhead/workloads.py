@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -37,12 +37,12 @@ WORKLOADS = {
         target=5,
     ),
     "launch": Workload(
-        title="An empty kernel launch",
+        title="An empty kernel launch by <<<>>>",
         program="bench_launch",
         repeats=20_000,
         calls=("cudaLaunchKernel",),
         call_table="cuda/calls",
-        repeat_tables=("gpu/kernels",),
+        repeat_tables=("cuda/launches", "gpu/kernels"),
         floor="liblaunch_floor.so",
         floor_variables=("LD_PRELOAD", "CUDA_INJECTION64_PATH"),
         floor_counts=("floor launches", "floor kernels"),
@@ -51,3 +51,6 @@ WORKLOADS = {
         target=1,
     ),
 }
+WORKLOADS["launch-call"] = replace(
+    WORKLOADS["launch"], title="The same by cudaLaunchKernel", program="bench_launch_call"
+)
