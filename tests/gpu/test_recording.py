@@ -88,7 +88,7 @@ def test_ipc_handles_have_one_number_on_exporter_and_importer(tmp_path):
 @pytest.mark.parametrize("flags", [[], SAMPLING], ids=["plain", "sampled"])
 @pytest.mark.parametrize(
     ("name", "kernels", "contexts"),
-    [("early", 5, 1), ("reset", 10, 2), ("exit_handler", 5, 1), ("captured", 9, 1)],
+    [("early", 7, 1), ("reset", 10, 2), ("exit_handler", 5, 1), ("captured", 9, 1)],
 )
 def test_no_kernel_is_missed_however_cuda_begins_and_ends(tmp_path, name, kernels, contexts, flags):
     trace = whole(scenario(tmp_path, name, flags=flags))
