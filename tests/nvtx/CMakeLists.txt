@@ -17,6 +17,11 @@ add_executable(labelled labelled.c)
 set_target_properties(labelled PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_compile_options(labelled PRIVATE -U_GNU_SOURCE -pedantic)
 
+if(RANKTRACE_HAVE_CUPTI)
+  add_executable(annotated_mock annotated_mock.c)
+  target_link_libraries(annotated_mock PRIVATE mock MPI::MPI_C ${CMAKE_DL_LIBS})
+endif()
+
 if(RANKTRACE_HAVE_NVCC)
   add_executable(annotated_gpu annotated_gpu.cu)
   target_link_libraries(annotated_gpu PRIVATE MPI::MPI_C Threads::Threads ${CMAKE_DL_LIBS})
