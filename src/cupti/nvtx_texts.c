@@ -34,7 +34,8 @@ static struct {
     atomic_uint count;
     struct entry lost;
     struct entry *chunks[DOMAINS_LIMIT / ENTRY_COST / CHUNK_ENTRIES + 1];
-} registry = {.lock = PTHREAD_MUTEX_INITIALIZER, .lost = {NAME_NOT_KEPT, sizeof NAME_NOT_KEPT - 1}};
+} registry = {.lock = PTHREAD_MUTEX_INITIALIZER,
+              .lost = {.bytes = NAME_NOT_KEPT, .size = sizeof NAME_NOT_KEPT - 1}};
 
 static void lock(void)
 {

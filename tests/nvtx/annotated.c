@@ -140,12 +140,13 @@ static void misuse(void)
     nvtxNameOsThreadA((uint32_t)getpid(), NULL);
     nvtxDomainResourceDestroy(nvtxDomainResourceCreate(NULL, NULL));
     EXPECT(nvtxRangePushEx(NULL) == 0 && nvtxRangePushA(NULL) == 1);
-    EXPECT(nvtxRangePop() == 1 && nvtxRangePop() == 0);
+    EXPECT(nvtxRangePop() == 1);
+    EXPECT(nvtxRangePop() == 0);
 
     nvtxEventAttributes_t *whole =
         NAMED("sized", .category = 7, .colorType = NVTX_COLOR_ARGB, .color = 8,
               .payloadType = NVTX_PAYLOAD_TYPE_INT32, .payload.iValue = 9);
-    for (uint16_t size = 8; size <= sizeof *whole; size += 8)
+    for (uint16_t size = 8; size <= (uint16_t)sizeof *whole; size += 8)
         mark_cut_to(size, whole);
     whole->version = whole->size = 0;
     nvtxMarkEx(whole);
