@@ -62,6 +62,7 @@ def test_ranks_on_one_gpu_share_its_row_and_one_of_them_samples(tmp_path):
         ("withheld", 1, "never reported"),
         ("refused", 4, "never reported"),
         ("fatal", 4, "never reported"),
+        ("stolen", 4, "never reported"),
     ],
 )
 def test_kernels_that_cupti_does_not_deliver_are_counted(tmp_path, fault, lost, cause):
@@ -71,13 +72,14 @@ def test_kernels_that_cupti_does_not_deliver_are_counted(tmp_path, fault, lost, 
     assert (loss.what, loss.count, cause in loss.cause) == ("gpu/kernels", lost, True)
     assert len(trace["gpu/kernels"]) == (KERNELS - 1 if lost == 1 else 0)
     assert len(trace["notes"]) == (lost > 1)
+    assert trace["notes"].text.str.contains("another profiler").any() == (fault == "stolen")
     known_gpu_work.assert_calls(trace)
 
 
 def test_a_graph_launch_that_cupti_leaves_out_is_owned_up_to(tmp_path):
     run = replay(tmp_path, "no_graphs")
     (loss,) = run.trace["losses"].itertuples()
-    assert (loss.count, loss.start) == (-1, run.trace["cuda/calls"].start[15])
+    assert (loss.count, loss.start) == (-1, known_gpu_work.calls_of(run.trace).start.iloc[15])
     assert "cannot be counted" in run.said[-1]
 
 
