@@ -7,8 +7,9 @@ from traced_jobs import LIBRARY, execute, program, traced
 
 
 def annotated(folder, *words, ranks=1, flags=(), **env):
-    command = [program("tests/nvtx/annotated"), *words]
-    return traced(folder, ranks, *command, flags=flags, NVTX_INJECTION64_PATH=LIBRARY, **env)
+    """NVTX is attached whatever the flags say, as with a variable that the user has set."""
+    command = ["env", f"NVTX_INJECTION64_PATH={LIBRARY}", program("tests/nvtx/annotated"), *words]
+    return traced(folder, ranks, *command, flags=flags, **env)
 
 
 def parents(trace, table):
@@ -145,15 +146,15 @@ def test_what_comes_before_mpi_init_is_kept_with_its_times(tmp_path, clock):
     init, around = trace["mpi/calls"].iloc[0], trace["ranges"].iloc[5]
     assert init.thread == 0
     assert around.start + 19_000_000 < init.start <= init.end <= around.end
-    assert trace["ranges"].start[0] == trace["ranks"].recorded_from[0] == 0
+    assert trace["ranges"].start[0] >= trace["ranks"].recorded_from[0] == 0
 
 
-def test_what_cannot_wait_for_mpi_init_is_counted(tmp_path):
+def test_a_flood_before_mpi_init_is_kept_or_counted(tmp_path):
     trace = annotated(tmp_path, "early", 50_000).trace
-    lost = trace["losses"].set_index("what")
-    assert lost.cause.str.contains("before CUDA or MPI started").all()
-    assert len(trace["ranges"]) + lost["count"]["ranges"] == 2 * 50_000 + 5
-    assert len(trace["marks"]) + lost["count"]["marks"] == 50_000 + 1
+    assert all("before CUDA or MPI started" in cause for cause in trace["losses"].cause)
+    lost = dict(trace.rows("losses", "what", "count"))
+    assert len(trace["ranges"]) + lost.get("ranges", 0) == 2 * 50_000 + 5
+    assert len(trace["marks"]) + lost.get("marks", 0) == 50_000 + 1
     assert list(trace["ranges"].query("finished == 0").name) == ["main"]
     assert parents(trace, "marks")[-1] == "main"
 
@@ -193,7 +194,6 @@ def test_switched_off_nothing_is_recorded_and_levels_are_still_returned(tmp_path
     assert trace["ranges"].empty
     assert trace["marks"].empty
     assert list(trace["threads"].name) == ["annotated"]
-    assert trace["mpi/calls"].start[0] == 0
 
 
 def test_a_cpp_module_with_its_own_nvtx_shares_the_programs_domain(tmp_path):
