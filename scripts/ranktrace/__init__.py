@@ -16,8 +16,8 @@ from ranktrace.errors import TraceError
 if TYPE_CHECKING:
     from ranktrace.analysis.gaps import losses, notes
     from ranktrace.analysis.gpu import copies, ipc_calls, stall_reasons
-    from ranktrace.analysis.ranges import range_time
     from ranktrace.analysis.memory import memory
+    from ranktrace.analysis.ranges import range_time
     from ranktrace.analysis.times import cuda_time, kernel_time, mpi_time
     from ranktrace.rules import check
     from ranktrace.trace import Trace, open  # noqa: A004 (as gzip.open)
