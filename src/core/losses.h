@@ -19,7 +19,8 @@
     L(SAMPLES,      "the GPU dropped this many samples") \
     L(DAMAGED,      "the spool is damaged, and other tables may lack rows too") \
     L(NO_SPOOL,     "the rank left no spool, so every table lacks its rows") \
-    L(GRAPHS,       "CUPTI reported no work for some graph launches: its buffers on the GPU ran out (RANKTRACE_GPU_BUFFER), unless those graphs have no kernel, copy or memset")
+    L(GRAPHS,       "CUPTI reported no work for some graph launches: its buffers on the GPU ran out (RANKTRACE_GPU_BUFFER), unless those graphs have no kernel, copy or memset") \
+    L(NCCL_UNTOLD,  "so many of NCCL's kernels ran whose operations it did not tell its profiler plugin of; each did one or more")
 /* clang-format on */
 
 enum loss_cause {

@@ -1,14 +1,11 @@
-/* Makes the rows of NCCL operations. */
+/* Makes the rows of NCCL operations: this file gathers the records, nccl_kernels.c finds what ran,
+ * nccl_sequence.c numbers it, and nccl_members.c joins the ranks' communicators. */
 #ifndef RANKTRACE_MERGE_NCCL_ROWS_H
 #define RANKTRACE_MERGE_NCCL_ROWS_H
 
 #include "merge/call_rows.h"
+#include "merge/nccl_operations.h"
 #include "merge/numbering.h"
-
-/* All zeros to begin with. */
-struct nccl_rows {
-    int unused;
-};
 
 /* False if the record is of another kind. */
 bool nccl_rows_take(struct conversion *conversion, struct nccl_rows *rows,

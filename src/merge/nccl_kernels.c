@@ -1,0 +1,258 @@
+#include "merge/nccl_kernels.h"
+
+#include "core/failure.h"
+#include "merge/rows_sort.h"
+
+struct tie {
+    int64_t call, operation;
+};
+
+struct search {
+    struct conversion *conversion;
+    struct nccl_rows *rows;
+    struct rows *ties;
+    struct bytes verdicts; /* for each text: 0 if it has not been looked at, else 1 + is NCCL's */
+    bool without_calls;    /* some communicator's NCCL tells only of plans */
+    int64_t untied;        /* the most kernels that operations without a call can have had */
+    int64_t left_in_graphs, left_outside, first_left;
+};
+
+static int64_t least(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static bool is_nccl_kernel(struct search *search, int32_t name)
+{
+    if (failure() || !ARRAY_REACH(&search->verdicts, name))
+        return false;
+    if (!search->verdicts.at[name]) {
+        const char *text = dictionary_key(&search->conversion->share->strings, name);
+        search->verdicts.at[name] = 1 + (strstr(text, "ncclDevKernel") || strstr(text, "ncclSym") ||
+                                         strstr(text, "ncclKernel"));
+    }
+    return search->verdicts.at[name] == 2;
+}
+
+/* The first row from `low` on whose int64_t at `offset` is not below `key`. */
+static int64_t lower_bound(struct rows *rows, int64_t low, size_t offset, int64_t key)
+{
+    for (int64_t high = rows->count; low < high;) {
+        int64_t middle = low + (high - low) / 2;
+        int64_t value;
+        memcpy(&value, (const uint8_t *)rows_at(rows, middle) + offset, sizeof value);
+        if (value < key)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static int64_t first_loss(const struct conversion *conversion, enum table table)
+{
+    struct rows *losses = conversion->share->tables[TABLE_losses];
+    const char *path = table_layout(table)->path;
+    int32_t what = dictionary_find(&conversion->share->strings, path, strlen(path));
+    int64_t first = INT64_MAX;
+    for (int64_t i = first_row(conversion, TABLE_losses); i < losses->count; i++) {
+        const struct losses_row *loss = rows_at(losses, i);
+        if (loss->what == what)
+            first = least(first, loss->start);
+    }
+    return first;
+}
+
+/* Deferred plans come in the order of their launches. Unless all have come, their order proves
+ * nothing. */
+static int64_t launch_of(const struct nccl_rows *rows, const struct nccl_operation *operation)
+{
+    if (operation->deferred_plan < 0 || operation->batch < 0)
+        return operation->launch;
+    const struct nccl_batch *batch = rows_at(rows->batches, operation->batch);
+    if (batch->followed + batch->deferred != batch->launches)
+        return -1;
+    int32_t skip = operation->deferred_plan;
+    int64_t index = batch->first_launch;
+    for (int32_t left = batch->launches; left > 0 && index >= 0; left--) {
+        const struct nccl_launch *launch = rows_at(rows->launches, index);
+        if (!launch->followed && skip-- == 0)
+            return index;
+        index = launch->next;
+    }
+    return -1;
+}
+
+/* Where NCCL tells only of plans, the launch says whether it was NCCL's, and whether it ran. */
+static void consult_launch(struct search *search, struct nccl_operation *operation)
+{
+    const struct conversion *conversion = search->conversion;
+    struct rows *launches = conversion->share->tables[TABLE_cuda_launches];
+    int64_t at = lower_bound(launches, first_row(conversion, TABLE_cuda_launches),
+                             offsetof(struct cuda_launches_row, call), operation->call);
+    const struct cuda_launches_row *launch = at < launches->count ? rows_at(launches, at) : NULL;
+    if (launch && launch->call == operation->call &&
+        (!launch->name || is_nccl_kernel(search, launch->name)))
+        operation->captured = launch->captured;
+    else
+        operation->call = -1;
+}
+
+/* NCCL leaves out a message from a member to itself in place. */
+static bool was_left_out(const struct nccl_rows *rows, const struct nccl_operation *operation)
+{
+    if (!operation->message || operation->planned || operation->batch < 0 ||
+        operation->time >= rows->uncounted_from)
+        return false;
+    const struct nccl_batch *batch = rows_at(rows->batches, operation->batch);
+    return batch->followed + batch->deferred == batch->launches;
+}
+
+static void tie_to_calls(struct search *search)
+{
+    struct nccl_rows *rows = search->rows;
+    int64_t last_untied = -1;
+    for (int64_t i = 0; i < rows->operations->count && !failure(); i++) {
+        struct nccl_operation *operation = rows_edit(rows->operations, i);
+        if (!operation->known || was_left_out(rows, operation)) {
+            operation->known = false;
+            continue;
+        }
+        struct nccl_member *member = &rows->members.at[operation->member];
+        int64_t launch = launch_of(rows, operation);
+        if (launch >= 0)
+            operation->call = ((const struct nccl_launch *)rows_at(rows->launches, launch))->call;
+        if (!member->tells_calls && operation->call >= 0)
+            consult_launch(search, operation);
+        if (operation->captured)
+            member->first_capture = least(member->first_capture, operation->time);
+        if (operation->call >= 0) {
+            *(struct tie *)rows_append(search->ties) = (struct tie){operation->call, i};
+        } else if (!operation->captured) {
+            search->untied += launch < 0 || launch != last_untied;
+            last_untied = launch;
+        }
+    }
+    rows_sort(search->ties, 0, offsetof(struct tie, call));
+}
+
+static void tie_kernel(struct search *search, int64_t index, const struct gpu_kernels_row *kernel)
+{
+    const struct conversion *conversion = search->conversion;
+    struct nccl_rows *rows = search->rows;
+    struct rows *calls = conversion->share->tables[TABLE_cuda_calls];
+    int64_t launched = kernel->call < 0
+                           ? conversion->from
+                           : ((const struct cuda_calls_row *)rows_at(calls, kernel->call))->start;
+    int64_t call = kernel->graph ? kernel->origin : kernel->call;
+    bool tied = false;
+    for (int64_t at = lower_bound(search->ties, 0, offsetof(struct tie, call), call);
+         at < search->ties->count && !failure(); at++) {
+        const struct tie *tie = rows_at(search->ties, at);
+        if (tie->call != call)
+            break;
+        struct nccl_operation *operation = rows_edit(rows->operations, tie->operation);
+        tied = true;
+        if (!operation->captured) {
+            operation->kernel = index;
+            continue;
+        }
+        /* Without its launch, a replay has no place among the other operations. */
+        if (kernel->call < 0)
+            rows->uncounted_from = least(rows->uncounted_from, operation->time);
+        *(struct nccl_run *)rows_append(rows->runs) = (struct nccl_run){
+            tie->operation, kernel->call < 0 ? kernel->start : launched, kernel->call, index};
+    }
+    if (tied)
+        return;
+    search->left_in_graphs += kernel->graph != 0;
+    search->left_outside += kernel->graph == 0;
+    search->first_left = least(search->first_left, launched);
+}
+
+static void add_note(struct conversion *conversion, const char *text)
+{
+    SHARE_ADD(conversion->share, notes, conversion->rank, share_text(conversion->share, text));
+}
+
+static void account_for_kernels_left(struct search *search)
+{
+    struct conversion *conversion = search->conversion;
+    struct nccl_rows *rows = search->rows;
+    int64_t left = search->left_in_graphs + search->left_outside;
+    if (left && rows->members.count == 0) {
+        add_note(conversion, "NCCL's kernels ran, but its operations are not recorded: that takes "
+                             "NCCL 2.23 or later, and ranktrace run or NCCL_PROFILER_PLUGIN set to "
+                             "libranktrace.so");
+        return;
+    }
+    int64_t lost =
+        left - least(search->untied, search->without_calls ? left : search->left_outside);
+    if (lost || (left && search->without_calls))
+        rows->uncounted_from = least(rows->uncounted_from, search->first_left);
+    if (lost && first_loss(conversion, TABLE_nccl_operations) == INT64_MAX)
+        share_add_loss(conversion->share,
+                       (struct losses_row){conversion->rank, search->first_left, conversion->until,
+                                           0, 0, lost},
+                       TABLE_nccl_operations, LOSS_NCCL_UNTOLD);
+}
+
+/* A replay is known only by its kernel. Where NCCL tells only of plans, a capture may be silent. */
+static void account_for_kernels_lost(struct search *search)
+{
+    struct conversion *conversion = search->conversion;
+    struct nccl_rows *rows = search->rows;
+    struct rows *const *tables = conversion->share->tables;
+    bool has_kernels = tables[TABLE_gpu_kernels]->count > first_row(conversion, TABLE_gpu_kernels);
+    rows->kernels_lost_from = has_kernels ? first_loss(conversion, TABLE_gpu_kernels) : INT64_MIN;
+    if (rows->kernels_lost_from == INT64_MAX)
+        return;
+    bool captures = false;
+    for (int64_t i = first_row(conversion, TABLE_cuda_launches);
+         search->without_calls && !captures && i < tables[TABLE_cuda_launches]->count; i++) {
+        const struct cuda_launches_row *launch = rows_at(tables[TABLE_cuda_launches], i);
+        captures = launch->captured && (!launch->name || is_nccl_kernel(search, launch->name));
+    }
+    bool affected = false;
+    for (size_t i = 0; i < rows->members.count; i++) {
+        struct nccl_member *member = &rows->members.at[i];
+        if (captures && !member->tells_calls)
+            member->first_capture = INT64_MIN;
+        affected |= member->known && member->first_capture < INT64_MAX;
+    }
+    if (affected)
+        add_note(conversion, "NCCL operations in CUDA graphs may be missing: a replay is known by "
+                             "its kernel, and kernels are missing");
+}
+
+void nccl_find_runs(struct conversion *conversion, struct nccl_rows *rows)
+{
+    struct search search = {.conversion = conversion,
+                            .rows = rows,
+                            .ties =
+                                rows_new(sizeof(struct tie), conversion->share->scratch_folders),
+                            .first_left = INT64_MAX};
+    if (!search.ties)
+        return;
+    for (size_t i = 0; i < rows->members.count; i++)
+        search.without_calls |= rows->members.at[i].known && !rows->members.at[i].tells_calls;
+    rows->uncounted_from = least(conversion->gap, first_loss(conversion, TABLE_nccl_operations));
+    tie_to_calls(&search);
+
+    struct rows *kernels = conversion->share->tables[TABLE_gpu_kernels];
+    for (int64_t i = first_row(conversion, TABLE_gpu_kernels); i < kernels->count; i++) {
+        const struct gpu_kernels_row *kernel = rows_at(kernels, i);
+        if (is_nccl_kernel(&search, kernel->name))
+            tie_kernel(&search, i, kernel);
+    }
+    for (int64_t i = 0; i < rows->operations->count && !failure(); i++) {
+        const struct nccl_operation *operation = rows_at(rows->operations, i);
+        if (operation->known && !operation->captured)
+            *(struct nccl_run *)rows_append(rows->runs) =
+                (struct nccl_run){i, operation->time, operation->call, operation->kernel};
+    }
+    account_for_kernels_left(&search);
+    account_for_kernels_lost(&search);
+    rows_free(search.ties);
+    ARRAY_FREE(&search.verdicts);
+}
