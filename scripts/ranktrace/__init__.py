@@ -16,6 +16,7 @@ from ranktrace.errors import TraceError
 if TYPE_CHECKING:
     from ranktrace.analysis.gaps import losses, notes
     from ranktrace.analysis.gpu import copies, ipc_calls, stall_reasons
+    from ranktrace.analysis.nccl import nccl_matches, nccl_time
     from ranktrace.analysis.times import cuda_time, kernel_time, mpi_time
     from ranktrace.rules import check
     from ranktrace.trace import Trace, open  # noqa: A004 (as gzip.open)
@@ -32,6 +33,8 @@ __all__ = [
     "kernel_time",
     "losses",
     "mpi_time",
+    "nccl_matches",
+    "nccl_time",
     "notes",
     "open",
     "stall_reasons",
@@ -48,6 +51,8 @@ _HOMES = {
     "kernel_time": "analysis.times",
     "losses": "analysis.gaps",
     "mpi_time": "analysis.times",
+    "nccl_matches": "analysis.nccl",
+    "nccl_time": "analysis.nccl",
     "notes": "analysis.gaps",
     "open": "trace",
     "stall_reasons": "analysis.gpu",

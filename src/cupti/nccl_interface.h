@@ -7,6 +7,7 @@
 #ifndef RANKTRACE_CUPTI_NCCL_INTERFACE_H
 #define RANKTRACE_CUPTI_NCCL_INTERFACE_H
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -61,6 +62,12 @@ struct nccl_event {
     };
 };
 /* clang-format on */
+
+static_assert(offsetof(struct nccl_event, collective_4.plan) == 0x68 &&
+                  offsetof(struct nccl_event, message_4.plan) == 0x40 &&
+                  offsetof(struct nccl_event, collective_call.captured) == 0x40 &&
+                  offsetof(struct nccl_event, message_call.captured) == 0x38,
+              "where NCCL 2.28.9 writes them");
 
 /* Each function gives 0 for success. */
 struct nccl_plugin {

@@ -16,7 +16,7 @@ KINDS = {
     "time": ("i8", "time", 0),
     "text": ("i4", "text", ""),
 }
-WIDE_REFERENCES = ("mpi/calls", "cuda/calls", "mpi/members")
+WIDE_REFERENCES = ("mpi/calls", "cuda/calls", "mpi/members", "gpu/kernels")
 
 SPAN = "rank:rank thread:int start:time end:time finished:flag name:text"
 CALL = f"{SPAN} stack:stacks result:text"
@@ -40,6 +40,11 @@ LAYOUT = {
     "mpi/comms": "size:int name:text parent:mpi/comms members:mpi/members remote_size:int "
     "remote_members:mpi/members",
     "mpi/members": "world_rank:rank",
+    "nccl/comms": "size:int",
+    "nccl/members": "comm:nccl/comms comm_rank:int world_rank:rank",
+    "nccl/operations": "rank:rank call:cuda/calls kernel:gpu/kernels comm:nccl/comms seq:long "
+    "name:text bytes:long peer:rank root:rank comm_rank:int comm_peer:int issued:time "
+    "gpu_start:time gpu_end:time",
     "mpi/windows": "comm:mpi/comms",
     "mpi/one_sided": f"{STARTED} window:mpi/windows target:rank bytes_sent:long "
     "bytes_received:long",
@@ -131,6 +136,27 @@ class GeneratedTrace:
             self._operation("mpi/collectives", rank, name, *span, **more)
             for rank, span in spans.items()
         ]
+
+    def nccl(self, rank, name, start=1000, end=2000, other=-1, **more):
+        """An operation and its kernel, on a communicator of all ranks in reverse order."""
+        last = len(self.ranks) - 1
+        if not self.rows["nccl/comms"]:
+            self.add("nccl/comms", size=last + 1)
+            for place in range(last + 1):
+                self.add("nccl/members", comm=0, comm_rank=place, world_rank=last - place)
+        row = {
+            "comm": 0,
+            "bytes": 8,
+            "comm_rank": last - rank,
+            "comm_peer": last - other if other >= 0 else -1,
+            "peer" if name in ("Send", "Recv") else "root": other,
+            "gpu_start": start,
+            "gpu_end": end,
+            **more,
+        }
+        if "kernel" not in row:
+            row["kernel"] = self.work("gpu/kernels", rank, start, end, name="ncclDevKernel")
+        return self.add("nccl/operations", rank=rank, name=name, **row)
 
     def stream(self, rank, context=1):
         if not self.rows["gpu/devices"]:

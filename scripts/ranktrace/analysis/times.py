@@ -40,15 +40,15 @@ def mpi_time(trace: Trace) -> pd.DataFrame:
     calls = trace.table("mpi/calls", ["rank", "name", "start", "end", "count", "between"])
     calls["ns"] = calls["end"] - calls["start"] - calls["between"]
     if "mpi/polls" not in trace:
-        return _across_ranks(trace, [calls])
+        return across_ranks(trace, [calls])
     # A run that polled from several places bears only the first function's name.
     polls = trace["mpi/polls"].rename(columns={"inside_ns": "ns"})
-    return _across_ranks(trace, [calls[~calls.index.isin(polls["call"])], polls])
+    return across_ranks(trace, [calls[~calls.index.isin(polls["call"])], polls])
 
 
 def _span_time(trace: Trace, table: str) -> pd.DataFrame:
     spans = trace.table(table, ["rank", "name", "start", "end"])
-    return _across_ranks(trace, [spans.assign(count=1, ns=spans["end"] - spans["start"])])
+    return across_ranks(trace, [spans.assign(count=1, ns=spans["end"] - spans["start"])])
 
 
 def _by_name_and_rank(events: pd.DataFrame) -> pd.DataFrame:
@@ -56,7 +56,8 @@ def _by_name_and_rank(events: pd.DataFrame) -> pd.DataFrame:
     return groups[["count", "ns"]].sum().reset_index().astype({"name": str})
 
 
-def _across_ranks(trace: Trace, sources: list[pd.DataFrame]) -> pd.DataFrame:
+def across_ranks(trace: Trace, sources: list[pd.DataFrame]) -> pd.DataFrame:
+    """Such a table, from events with a name, a rank, a count and their time in `ns`."""
     parts = [_by_name_and_rank(events) for events in sources if len(events)]
     if not parts:
         return pd.DataFrame(columns=list(_COLUMNS)).astype(_COLUMNS)
