@@ -1,16 +1,19 @@
 #include "merge/nccl_kernels.h"
 
 #include "core/failure.h"
+#include "merge/rows_search.h"
 #include "merge/rows_sort.h"
 
 struct tie {
     int64_t call, operation;
+    int64_t stale_from; /* a graph that is launched from then on may hold other operations */
+    bool captured;
 };
 
 struct search {
     struct conversion *conversion;
     struct nccl_rows *rows;
-    struct rows *ties;
+    struct rows_search ties, launches; /* by call */
     struct bytes verdicts; /* for each text: 0 if it has not been looked at, else 1 + is NCCL's */
     bool without_calls;    /* some communicator's NCCL tells only of plans */
     int64_t untied;        /* the most kernels that operations without a call can have had */
@@ -24,7 +27,7 @@ static int64_t least(int64_t a, int64_t b)
 
 static bool is_nccl_kernel(struct search *search, int32_t name)
 {
-    if (failure() || !ARRAY_REACH(&search->verdicts, name))
+    if (failure() || !ARRAY_REACH(&search->verdicts, name) || !search->verdicts.at)
         return false;
     if (!search->verdicts.at[name]) {
         const char *text = dictionary_key(&search->conversion->share->strings, name);
@@ -34,26 +37,15 @@ static bool is_nccl_kernel(struct search *search, int32_t name)
     return search->verdicts.at[name] == 2;
 }
 
-/* The first row from `low` on whose int64_t at `offset` is not below `key`. */
-static int64_t lower_bound(struct rows *rows, int64_t low, size_t offset, int64_t key)
+static int32_t text_number(const struct conversion *conversion, const char *text)
 {
-    for (int64_t high = rows->count; low < high;) {
-        int64_t middle = low + (high - low) / 2;
-        int64_t value;
-        memcpy(&value, (const uint8_t *)rows_at(rows, middle) + offset, sizeof value);
-        if (value < key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return dictionary_find(&conversion->share->strings, text, strlen(text));
 }
 
 static int64_t first_loss(const struct conversion *conversion, enum table table)
 {
     struct rows *losses = conversion->share->tables[TABLE_losses];
-    const char *path = table_layout(table)->path;
-    int32_t what = dictionary_find(&conversion->share->strings, path, strlen(path));
+    int32_t what = text_number(conversion, table_layout(table)->path);
     int64_t first = INT64_MAX;
     for (int64_t i = first_row(conversion, TABLE_losses); i < losses->count; i++) {
         const struct losses_row *loss = rows_at(losses, i);
@@ -86,13 +78,9 @@ static int64_t launch_of(const struct nccl_rows *rows, const struct nccl_operati
 /* Where NCCL tells only of plans, the launch says whether it was NCCL's, and whether it ran. */
 static void consult_launch(struct search *search, struct nccl_operation *operation)
 {
-    const struct conversion *conversion = search->conversion;
-    struct rows *launches = conversion->share->tables[TABLE_cuda_launches];
-    int64_t at = lower_bound(launches, first_row(conversion, TABLE_cuda_launches),
-                             offsetof(struct cuda_launches_row, call), operation->call);
-    const struct cuda_launches_row *launch = at < launches->count ? rows_at(launches, at) : NULL;
-    if (launch && launch->call == operation->call &&
-        (!launch->name || is_nccl_kernel(search, launch->name)))
+    int64_t at = rows_search(&search->launches, operation->call);
+    const struct cuda_launches_row *launch = at < 0 ? NULL : rows_at(search->launches.rows, at);
+    if (launch && (!launch->name || is_nccl_kernel(search, launch->name)))
         operation->captured = launch->captured;
     else
         operation->call = -1;
@@ -127,13 +115,45 @@ static void tie_to_calls(struct search *search)
         if (operation->captured)
             member->first_capture = least(member->first_capture, operation->time);
         if (operation->call >= 0) {
-            *(struct tie *)rows_append(search->ties) = (struct tie){operation->call, i};
+            *(struct tie *)rows_append(search->ties.rows) =
+                (struct tie){operation->call, i, INT64_MAX, operation->captured};
         } else if (!operation->captured) {
             search->untied += launch < 0 || launch != last_untied;
             last_untied = launch;
         }
     }
-    rows_sort(search->ties, 0, offsetof(struct tie, call));
+    rows_sort(search->ties.rows, 0, offsetof(struct tie, call));
+}
+
+/* An executable graph that is updated from a newer capture keeps its nodes, whose kernels still
+ * seem to stem from the older one. Which graph was updated is not recorded. */
+static void find_stale_captures(struct search *search)
+{
+    const struct conversion *conversion = search->conversion;
+    const int32_t updates[] = {text_number(conversion, "cudaGraphExecUpdate"),
+                               text_number(conversion, "cuGraphExecUpdate")};
+    const int32_t ends[] = {text_number(conversion, "cudaStreamEndCapture"),
+                            text_number(conversion, "cuStreamEndCapture")};
+    if (updates[0] < 0 && updates[1] < 0)
+        return;
+    struct rows *calls = conversion->share->tables[TABLE_cuda_calls];
+    struct rows *ties = search->ties.rows;
+    /* Each is a number of ties, and at most the one before it. */
+    int64_t seen = 0;
+    int64_t ended = 0;
+    int64_t superseded = 0;
+    int64_t stale = 0;
+    for (int64_t i = first_row(conversion, TABLE_cuda_calls); i < calls->count; i++) {
+        for (; seen < ties->count && ((const struct tie *)rows_at(ties, seen))->call <= i; seen++)
+            if (((const struct tie *)rows_at(ties, seen))->captured)
+                superseded = ended;
+        const struct cuda_calls_row *call = rows_at(calls, i);
+        if (call->name == ends[0] || call->name == ends[1])
+            ended = seen;
+        for (; (call->name == updates[0] || call->name == updates[1]) && stale < superseded;
+             stale++)
+            ((struct tie *)rows_edit(ties, stale))->stale_from = call->start;
+    }
 }
 
 static void tie_kernel(struct search *search, int64_t index, const struct gpu_kernels_row *kernel)
@@ -146,10 +166,9 @@ static void tie_kernel(struct search *search, int64_t index, const struct gpu_ke
                            : ((const struct cuda_calls_row *)rows_at(calls, kernel->call))->start;
     int64_t call = kernel->graph ? kernel->origin : kernel->call;
     bool tied = false;
-    for (int64_t at = lower_bound(search->ties, 0, offsetof(struct tie, call), call);
-         at < search->ties->count && !failure(); at++) {
-        const struct tie *tie = rows_at(search->ties, at);
-        if (tie->call != call)
+    for (int64_t at = rows_search(&search->ties, call); at >= 0 && !failure(); at--) {
+        const struct tie *tie = rows_at(search->ties.rows, at);
+        if (tie->call != call || launched >= tie->stale_from)
             break;
         struct nccl_operation *operation = rows_edit(rows->operations, tie->operation);
         tied = true;
@@ -227,19 +246,24 @@ static void account_for_kernels_lost(struct search *search)
 
 void nccl_find_runs(struct conversion *conversion, struct nccl_rows *rows)
 {
+    struct share *share = conversion->share;
     struct search search = {.conversion = conversion,
                             .rows = rows,
-                            .ties =
-                                rows_new(sizeof(struct tie), conversion->share->scratch_folders),
+                            .ties = {.rows = rows_new(sizeof(struct tie), share->scratch_folders),
+                                     .key_offset = offsetof(struct tie, call)},
+                            .launches = {.rows = share->tables[TABLE_cuda_launches],
+                                         .first = first_row(conversion, TABLE_cuda_launches),
+                                         .key_offset = offsetof(struct cuda_launches_row, call)},
                             .first_left = INT64_MAX};
-    if (!search.ties)
+    if (!search.ties.rows)
         return;
     for (size_t i = 0; i < rows->members.count; i++)
         search.without_calls |= rows->members.at[i].known && !rows->members.at[i].tells_calls;
     rows->uncounted_from = least(conversion->gap, first_loss(conversion, TABLE_nccl_operations));
     tie_to_calls(&search);
+    find_stale_captures(&search);
 
-    struct rows *kernels = conversion->share->tables[TABLE_gpu_kernels];
+    struct rows *kernels = share->tables[TABLE_gpu_kernels];
     for (int64_t i = first_row(conversion, TABLE_gpu_kernels); i < kernels->count; i++) {
         const struct gpu_kernels_row *kernel = rows_at(kernels, i);
         if (is_nccl_kernel(&search, kernel->name))
@@ -253,6 +277,6 @@ void nccl_find_runs(struct conversion *conversion, struct nccl_rows *rows)
     }
     account_for_kernels_left(&search);
     account_for_kernels_lost(&search);
-    rows_free(search.ties);
+    rows_free(search.ties.rows);
     ARRAY_FREE(&search.verdicts);
 }

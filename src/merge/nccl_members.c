@@ -101,6 +101,8 @@ static struct place place_of_peer(const struct numbering *numbering,
 
 static int32_t answer(const struct directory *directory, const struct place *place)
 {
+    if (!directory->ambiguous.at || !directory->world_ranks.at)
+        return -1;
     if ((size_t)place->comm < directory->ambiguous.count && directory->ambiguous.at[place->comm])
         return AMBIGUOUS;
     int32_t at = dictionary_find(&directory->places, place, sizeof *place);

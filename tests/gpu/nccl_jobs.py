@@ -1,4 +1,4 @@
-"""Runs jobs of two NCCL ranks that share a GPU: side by side, and once for all of xdist's workers."""
+"""Runs jobs of two NCCL ranks that share a GPU: side by side, and once for all xdist workers."""
 
 import fcntl
 import os

@@ -8,7 +8,8 @@ from itertools import cycle
 
 from traced_jobs import LIBRARY, program, traced
 
-FUNCTIONS = "Broadcast Reduce AllGather ReduceScatter AllReduce SendRecv Send Recv".split()
+COLLECTIVES = ["Broadcast", "Reduce", "AllGather", "ReduceScatter", "AllReduce"]
+FUNCTIONS = [*COLLECTIVES, "SendRecv", "Send", "Recv"]
 BYTE, INT32, FLOAT32, FLOAT64, BFLOAT16 = 1, 2, 7, 8, 9
 SYMMETRIC_KERNEL, OTHER_KERNEL = 1, 2
 
@@ -17,14 +18,20 @@ class Script:
     """What one rank does."""
 
     def __init__(self, rank, version):
-        self.rank, self.version = rank, version
+        self.rank = rank
         self.lines = []
+        self.speak(version)
         self._slots = cycle(range(64))
         self._capture = None
         self._host_nodes = []
 
     def do(self, *words):
         self.lines.append(" ".join(map(str, words)))
+
+    def speak(self, version):
+        """Be a NCCL of this version of the interface."""
+        self.version = version
+        self.do("speak", version)
 
     def comm(self, slot, comm_hash, members):
         """Join a communicator whose ranks are these world ranks, in each place that is this one."""
@@ -87,4 +94,4 @@ def write(folder, ranks, version, build):
 def play(folder, ranks, build, version=5, *, gpu=True, **more):
     write(folder, ranks, version, build)
     more = {"NCCL_PROFILER_PLUGIN": LIBRARY, **more}
-    return traced(folder, ranks, program("tests/nccl/stand_in"), version, gpu=gpu, **more)
+    return traced(folder, ranks, program("tests/nccl/stand_in"), gpu=gpu, **more)

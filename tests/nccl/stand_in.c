@@ -1,6 +1,6 @@
 /* A STAND-IN for NCCL, on the mock of CUDA: it moves no data, and all its events and kernels are
- * generated. It loads $NCCL_PROFILER_PLUGIN, speaks version argv[1] of the interface, and plays the
- * file script.RANK, which nccl_scripts.py writes in the order that NCCL keeps. */
+ * generated. It loads $NCCL_PROFILER_PLUGIN and plays the file script.RANK, which nccl_scripts.py
+ * writes in the order that NCCL keeps. */
 #include "layouts.h"
 #include "script.h"
 
@@ -257,7 +257,9 @@ static void proxy(void)
 
 static void kernel(void)
 {
-    launch_kernel(kernel_names[next()]);
+    long which = next();
+    EXPECT(which >= 0 && which < 3);
+    launch_kernel(kernel_names[which]);
 }
 
 static void capture(void)
@@ -279,6 +281,11 @@ static void replay(void)
     mock_exit(launch, 0);
 }
 
+static void update_graph(void)
+{
+    RUNTIME(cudaGraphExecUpdate_v10020, .hGraph = NULL);
+}
+
 static void lose_kernel(void)
 {
     running_count--;
@@ -293,6 +300,17 @@ static void finish(void)
         mock_activity(&running[i], sizeof running[i]);
     }
     running_count = 0;
+}
+
+static void set_variable(void)
+{
+    const char *name = strtok(NULL, " ");
+    EXPECT(setenv(name, strtok(NULL, "\n"), 1) == 0);
+}
+
+static void speak(void)
+{
+    version = (int)next();
 }
 
 static void init_mpi(void)
@@ -315,14 +333,12 @@ static const struct {
     COMMAND(make_comm) COMMAND(destroy_comm) COMMAND(call) COMMAND(end_group) COMMAND(launch)
     COMMAND(plan) COMMAND(deferred_plan) COMMAND(proxy) COMMAND(kernel) COMMAND(capture)
     COMMAND(end_capture) COMMAND(replay) COMMAND(lose_kernel) COMMAND(finish) COMMAND(init_mpi)
-    COMMAND(finalize_mpi) {NULL, NULL}
+    COMMAND(finalize_mpi) COMMAND(update_graph) COMMAND(set_variable) COMMAND(speak) {NULL, NULL}
     /* clang-format on */
 };
 
-int main(int argc, char **argv)
+int main(void)
 {
-    EXPECT(argc == 2);
-    version = (int)strtol(argv[1], NULL, 10);
     const char *rank = getenv("OMPI_COMM_WORLD_RANK");
     rank = rank ? rank : getenv("PMI_RANK");
     char line[512];

@@ -177,6 +177,27 @@ def test_numbers_stop_where_a_replay_may_be_missing(tmp_path):
     assert "may be missing" in trace["notes"].text[0]
 
 
+def test_replays_of_a_graph_that_may_have_been_updated_are_counted_as_lost(tmp_path):
+    def build(script):
+        script.comm(WORLD, 1, [0])
+        with script.capture() as graph:
+            script.group(WORLD, ("AllReduce", 1))
+            script.group(WORLD, ("AllReduce", 2))
+        script.do("update_graph")
+        script.replay(graph)
+        with script.capture():
+            script.group(WORLD, ("AllReduce", 3))
+            script.group(WORLD, ("AllReduce", 4))
+        script.replay(graph)
+        script.do("update_graph")
+        script.replay(graph)
+        script.group(WORLD, ("AllReduce", 5))
+
+    trace = play(tmp_path, 1, build).trace
+    assert of_rank(trace, 0, "seq", "bytes") == [(0, 4), (1, 8), (2, 4), (3, 8), (-1, 20)]
+    assert trace.rows("losses", "what", "count") == [("nccl/operations", 2)]
+
+
 def test_recording_may_begin_after_nccl_and_end_before_it(tmp_path):
     def build(script):
         other = 1 - script.rank

@@ -1,4 +1,4 @@
-"""Trains a small model on two ranks that share a GPU: torch.compile, NCCL all-reduces, a CUDA graph.
+"""Trains a small model on two ranks of one GPU: torch.compile, NCCL all-reduces, a CUDA graph.
 
 Rank 0 prints the losses, exactly. With --profile, torch.profiler is on for some of the steps.
 """

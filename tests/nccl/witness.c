@@ -11,15 +11,17 @@ static int *mask;
 
 static int begin(void **context, int *wanted, uint64_t hash, int size, int rank)
 {
-    if (getenv("WITNESS_FAILS"))
+    const char *path = getenv("WITNESS_LOG");
+    const char *bits = getenv("WITNESS_MASK");
+    if (!path || !bits || getenv("WITNESS_FAILS"))
         return 3;
     if (!log_file)
-        log_file = fopen(getenv("WITNESS_LOG"), "a");
+        log_file = fopen(path, "a");
     if (!log_file || asprintf((char **)context, "comm(%d of %d)", rank, size) < 0)
         abort();
     setvbuf(log_file, NULL, _IOLBF, 0);
     mask = wanted;
-    *mask = (int)strtol(getenv("WITNESS_MASK"), NULL, 0);
+    *mask = (int)strtol(bits, NULL, 0);
     fprintf(log_file, "init %s hash %llx\n", (char *)*context, (unsigned long long)hash);
     return 0;
 }
