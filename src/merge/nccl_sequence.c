@@ -59,7 +59,7 @@ static struct nccl_operations_row row_of(const struct conversion *conversion,
                                         .algorithm = operation->algorithm,
                                         .protocol = operation->protocol,
                                         .nccl_seq = operation->captured ? -1 : operation->number,
-                                        .replayed = operation->captured != 0,
+                                        .replayed = (int8_t)operation->captured,
                                         .issued = run->time,
                                         .gpu_start = kernel ? kernel->start : -1,
                                         .gpu_end = kernel ? kernel->end : -1};

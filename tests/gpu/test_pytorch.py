@@ -64,7 +64,7 @@ def assert_kernels_have_calls(trace):
         own = compiled[compiled["rank"] == rank]
         assert set(own.in_graph) == {False, True}, shown
         assert own[own.in_graph].call.nunique() == sum(STEPS), shown
-    assert (kernels.origin[kernels.in_graph] >= 0).all(), shown
+    assert (compiled.origin[compiled.in_graph] >= 0).all(), shown
 
 
 def assert_all_reduces_match(trace):
