@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ranktrace.analysis.gaps import losses, notes
     from ranktrace.analysis.gpu import copies, ipc_calls, stall_reasons
     from ranktrace.analysis.memory import memory
+    from ranktrace.analysis.nccl import nccl_matches, nccl_time
     from ranktrace.analysis.ranges import range_time
     from ranktrace.analysis.times import cuda_time, kernel_time, mpi_time
     from ranktrace.rules import check
@@ -35,6 +36,8 @@ __all__ = [
     "losses",
     "memory",
     "mpi_time",
+    "nccl_matches",
+    "nccl_time",
     "notes",
     "open",
     "range_time",
@@ -53,6 +56,8 @@ _HOMES = {
     "losses": "analysis.gaps",
     "memory": "analysis.memory",
     "mpi_time": "analysis.times",
+    "nccl_matches": "analysis.nccl",
+    "nccl_time": "analysis.nccl",
     "notes": "analysis.gaps",
     "open": "trace",
     "range_time": "analysis.ranges",
