@@ -144,7 +144,7 @@ static bool hand_library_on(void)
         return fail("cannot find %s: %s", library, strerror(errno));
     options_from_environment(&options, keep_quiet);
     return preload(library) && inject(CUDA_VARIABLE, options.gpu, library) &&
-           inject(NVTX_VARIABLE, options.nvtx && RANKTRACE_HAVE_CUPTI, library) &&
+           inject(NVTX_VARIABLE, options.nvtx, library) &&
            inject_into_nccl(&options, library) && mark_run();
 }
 

@@ -14,7 +14,6 @@
 
 static atomic_bool cuda_started;
 
-/* NVTX may be called from within CUDA too, so neither may ask the driver anything. */
 static void begin(void)
 {
     int saved_errno = errno;
@@ -33,16 +32,17 @@ EXPORTED int InitializeInjection(void)
 {
     bool first = !atomic_exchange(&cuda_started, true);
     if (first && recording_state() == RECORDING_DISOWNED)
-        say("process %d is not recorded: it was forked from one that had already used MPI or NVTX. "
+        say("process %d is not recorded: it was forked from one that had already used MPI. "
             "A child that calls exec, as those of multiprocessing's spawn do, gets a trace.",
             getpid());
     begin();
     return 1;
 }
 
+/* Annotations wait in memory for a recording. To begin one here would load a CUPTI before the
+ * program has loaded its own, and cost the records of the children that it is yet to fork. */
 EXPORTED int InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t id))
 {
-    begin();
     return gpu_attach_nvtx(get_export_table);
 }
 

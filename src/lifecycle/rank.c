@@ -53,7 +53,7 @@ bool rank_prepare(const struct callee *callee, const void *return_address)
     if (recording_state() == RECORDING_DISOWNED)
         say_once_unlinked(
             "no MPI call is recorded: the process that calls MPI_Init was forked from "
-            "one that had already used CUDA or NVTX; --nvtx off may help.");
+            "one that had already used CUDA.");
     if (!pmpi_recordable() || !(rank.recording = recording_prepare()))
         return false;
     offer_library(&rank.recording->options);

@@ -116,7 +116,7 @@ static bool wait_for_start(void)
 static void note_other_tools(const struct options *options)
 {
     const char *tool = variable_of_another_tool(NVTX_VARIABLE);
-    if (tool && options->nvtx && RANKTRACE_HAVE_CUPTI)
+    if (tool && options->nvtx)
         note("no NVTX range is recorded: " NVTX_VARIABLE " gives them to %s", tool);
     tool = variable_of_another_tool(NCCL_VARIABLE);
     if (tool && options->nccl && RANKTRACE_HAVE_CUPTI)

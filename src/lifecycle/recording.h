@@ -1,4 +1,4 @@
-/* The one recording of this process, whichever of CUDA, NVTX and MPI begins it. It belongs to no
+/* The one recording of this process, whichever of CUDA and MPI begins it. It belongs to no
  * MPI job until rank.h makes it so, and otherwise ends as unlinked.h says. */
 #ifndef RANKTRACE_LIFECYCLE_RECORDING_H
 #define RANKTRACE_LIFECYCLE_RECORDING_H

@@ -1,4 +1,4 @@
-/* The end of a recording that CUDA or NVTX began and no MPI_Init took over. For the thread that is
+/* The end of a recording that CUDA began and no MPI_Init took over. For the thread that is
  * in `exit`, once the exit handlers have collected the GPU's work. */
 #ifndef RANKTRACE_LIFECYCLE_UNLINKED_H
 #define RANKTRACE_LIFECYCLE_UNLINKED_H

@@ -1,4 +1,4 @@
-"""CUDA or NVTX begins the recording, and MPI_Init takes it over or the exit ends it."""
+"""CUDA begins the recording, and MPI_Init takes it over or the exit ends it."""
 
 import re
 import sys
