@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "merge/chunks.h"
 #include "merge/convert.h"
+#include "merge/ipc_links.h"
 #include "merge/tree.h"
 
 #include <inttypes.h>
@@ -74,6 +75,7 @@ bool merge(const struct merge_request *request)
         convert_own_ranks(request, &share);
     if (tree_agree(link)) {
         tally(link, &share, totals);
+        ipc_links_make(link, &share);
         numbering_agree(link, &share, &numbering);
         chunks_deliver(link, &share, &numbering, totals[INCOMPLETE_RANKS] == 0, &delivery);
         tree_agree(link);

@@ -138,6 +138,17 @@ void numbering_agree(const struct link *link, struct share *share, struct number
         memcpy(at, &value, sizeof value);                                                          \
     }
 
+/* file_row is its own inverse, and leaves -1 as it is. */
+static void shift_events(uint8_t *first, const uint8_t *end, size_t stride, int64_t before)
+{
+    for (uint8_t *at = first; at < end; at += stride) {
+        int64_t row;
+        memcpy(&row, at, sizeof row);
+        row = row >= 0 ? row + before : file_row(row);
+        memcpy(at, &row, sizeof row);
+    }
+}
+
 static void apply_to_column(const struct numbering *numbering, const struct column *column,
                             uint8_t *first, const uint8_t *end, size_t stride)
 {
@@ -149,7 +160,7 @@ static void apply_to_column(const struct numbering *numbering, const struct colu
     } else if (column->kind == COLUMN_TIME) {
         SHIFT_COLUMN(int64_t, 1, -numbering->epoch)
     } else if (column->kind == COLUMN_EVENT) {
-        SHIFT_COLUMN(int64_t, 0, numbering->before[column->target])
+        shift_events(first, end, stride, numbering->before[column->target]);
     } else if (column->kind == COLUMN_ROW) {
         SHIFT_COLUMN(int32_t, 0, numbering->before[column->target])
     }

@@ -16,6 +16,13 @@ struct numbering {
     struct dictionary all_strings; /* on member 0 */
 };
 
+/* For a column of kind EVENT: a reference by the file's own row number, which can name a row of
+ * another member. */
+static inline int64_t file_row(int64_t row)
+{
+    return -2 - row;
+}
+
 /* All members enter (tree.h). Member 0 gets the rows of the tables that have no rank. */
 void numbering_agree(const struct link *link, struct share *share, struct numbering *numbering);
 
