@@ -118,8 +118,8 @@ OPTIONAL: dict[str, dict[str, str]] = {
     "cuda/calls": {"mpi_call": _MPI_CALL},
     "cuda/ipc": {"action": TEXT},
     "cuda/ipc_links": {
-        **{"rank": RANK, "call": _CUDA_CALL, "close_call": _CUDA_CALL, "kind": TEXT, "state": TEXT},
-        **{"handle": NUMBER, "exporter": RANK, "export": "row:cuda/ipc", "bytes": NUMBER},
+        "rank": RANK, "call": _CUDA_CALL, "close_call": _CUDA_CALL, "kind": TEXT, "state": TEXT,
+        "handle": NUMBER, "exporter": RANK, "export": "row:cuda/ipc", "bytes": NUMBER,
         **dict.fromkeys(("allocated_at", "opened_at", "closed_at", "freed_at"), TIME),
     },
     "gpu/memsets": _WORK,

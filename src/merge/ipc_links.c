@@ -15,10 +15,10 @@ struct linker {
     const struct link *link;
     struct share *share;
     int64_t ipc_before;
-    int32_t get, open, event, states[STATES]; /* texts */
+    int32_t get, open, event, freed, states[STATES]; /* texts */
     struct ipc_owners owners;
     struct ipc_waits waits;
-    /* The links that only a row of cuda/ipc can close, in a stack for each handle and event. */
+    /* CUDA counts the opens of a handle, so those not yet closed form a stack. */
     struct dictionary held;
     struct longs top;   /* a link + 1 */
     struct rows *below; /* the same, for each link */
@@ -82,11 +82,12 @@ static struct shared_event imported_event(const struct handle_match *match)
 /* NULL when memory runs out. */
 static int64_t *stack_of(struct linker *linker, const struct cuda_ipc_row *ipc)
 {
-    int64_t key[] = {ipc->rank, ipc->handle, ipc->event};
+    int64_t key[] = {ipc->rank, ipc->handle, ipc->allocation, ipc->event};
     int32_t id = dictionary_add(&linker->held, key, sizeof key);
     return id >= 0 && ARRAY_REACH(&linker->top, id) ? &linker->top.at[id] : NULL;
 }
 
+/* Unless a close of its own follows, an import ends with its memory. */
 static void add_link(struct linker *linker, const struct cuda_ipc_row *ipc)
 {
     struct share *share = linker->share;
@@ -95,7 +96,7 @@ static void add_link(struct linker *linker, const struct cuda_ipc_row *ipc)
     SHARE_ADD(share, cuda_ipc_links, .rank = ipc->rank, .call = ipc->call, .close_call = close_call,
               .kind = ipc->kind, .handle = ipc->handle, .exporter = -1, .export = -1,
               .bytes = ipc->bytes, .allocated_at = -1, .opened_at = opened_at, .freed_at = -1);
-    int64_t *top = ipc->allocation < 0 ? stack_of(linker, ipc) : NULL;
+    int64_t *top = stack_of(linker, ipc);
     *(int64_t *)rows_append(linker->below) = top ? *top : 0;
     if (top)
         *top = linker->below->count;
@@ -103,7 +104,7 @@ static void add_link(struct linker *linker, const struct cuda_ipc_row *ipc)
 
 static void close_link(struct linker *linker, const struct cuda_ipc_row *ipc)
 {
-    int64_t *top = ipc->allocation < 0 ? stack_of(linker, ipc) : NULL;
+    int64_t *top = stack_of(linker, ipc);
     if (!top || !*top)
         return;
     struct cuda_ipc_links_row *row =
@@ -189,9 +190,12 @@ static enum state end_link(struct linker *linker, const struct handle_match *mat
         rows_edit(share->tables[TABLE_cuda_ipc_links], match->open.row);
     struct call_span held = cuda_call_span(share, row->close_call);
     row->closed_at = held.start;
-    if (row->close_call < 0)
+    /* A close that the user has excluded leaves no time, only the state of the import. */
+    bool closed = row->close_call >= 0 ||
+                  allocation_row(share, match->open.allocation).state == linker->freed;
+    if (!closed)
         held = (struct call_span){seen_until, rank_row(share, match->open.rank).recorded_until};
-    enum state state = judge(match, held, row->close_call >= 0);
+    enum state state = judge(match, held, closed);
     row->state = linker->states[state];
     ipc_waits_add(&linker->waits, match->open.rank, match->open.event, imported_event(match));
     if (get->rank < 0)
@@ -251,6 +255,7 @@ void ipc_links_make(const struct link *link, struct share *share)
     linker.get = share_text(share, "get");
     linker.open = share_text(share, "open");
     linker.event = share_text(share, "event");
+    linker.freed = share_text(share, "freed");
     for (enum state state = 0; state < STATES; state++)
         linker.states[state] = share_text(share, states[state]);
 

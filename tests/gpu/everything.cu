@@ -172,7 +172,7 @@ static void failures(Bench &b)
            true)
         .gives("cuda/launches", {{"block_x", 4096}, {"stream", -1}});
     logged("cuMemFree", call_driver(ENTRY(cuMemFree), 1234), true)
-        .gives("cuda/frees", {{"address", 1234}, {"bytes", -1}, {"allocation", -1}});
+        .gives("cuda/frees", {{"address", 1234}, {"bytes", 0}, {"allocation", -1}});
 }
 
 static void events(Bench &b)

@@ -86,13 +86,16 @@ static Imported import_memory(const Bench &b, const Exported &own)
     return imported(b, open, own, address);
 }
 
+static Call close_handle(Call open, const Memory &memory, const char *state)
+{
+    Call close = RUNTIME(cudaIpcCloseMemHandle, memory.address);
+    open.gives("cuda/ipc_links", {{"state", state}, {"close_call", close.reference()}});
+    return close.gives("cuda/ipc", {{"kind", "memory"}, {"action", "close"}});
+}
+
 static void close_memory(const Imported &theirs, const char *state)
 {
-    Call close = RUNTIME(cudaIpcCloseMemHandle, theirs.memory.address);
-    close.gives("cuda/ipc", {{"kind", "memory"}, {"action", "close"}})
-        .gives("cuda/frees", {{"address", theirs.memory.number()}});
-    theirs.open.gives("cuda/allocations", {{"state", "freed"}, {"freed", close.reference()}})
-        .gives("cuda/ipc_links", {{"state", state}, {"close_call", close.reference()}});
+    freed(close_handle(theirs.open, theirs.memory, state), theirs.memory);
 }
 
 static Json owners(int source, int destination)
@@ -193,8 +196,14 @@ void ipc_twice(Bench &b)
 {
     Exported own = export_memory(b);
     Imported first = import_memory(b, own);
-    Imported second = import_memory(b, own);
-    close_memory(second, "closed");
+    void *same = nullptr;
+    Call again =
+        RUNTIME(cudaIpcOpenMemHandle, &same, own.left_handle, cudaIpcMemLazyEnablePeerAccess);
+    linked(b, again, own.get, "memory", size_on(left_of(b)))
+        .gives("cuda/ipc", {{"allocation", first.memory.allocation}});
+    if (again)
+        close_handle(again, first.memory, "closed")
+            .gives("cuda/frees", {{"address", same}, {"allocation", -1}});
     copy_owned(b, b.device, first.memory, 7400, owners(left_of(b), -1));
     wait_for(b.stream);
     close_memory(first, "closed");

@@ -111,7 +111,9 @@ class Account:
             seen = row[column]
             if isinstance(wanted, dict) and seen >= 0:
                 target = self.targets(table)[column]
-                yield from self._compare(target, self.rows(target)[seen], wanted, f"{path}{column}.")
+                yield from self._compare(
+                    target, self.rows(target)[seen], wanted, f"{path}{column}."
+                )
             elif isinstance(wanted, float):
                 if not math.isclose(seen, wanted, abs_tol=1e-5):
                     yield f"{path}{column} is {seen}, not {wanted}"

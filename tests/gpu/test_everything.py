@@ -12,8 +12,8 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from everything_log import CALL_COLUMN, assert_none, read_logs, run_everything
 
+from everything_log import CALL_COLUMN, assert_none, read_logs, run_everything
 from traced_jobs import execute, has_gpu, mpirun, program
 
 pytestmark = pytest.mark.skipif(not has_gpu(), reason="needs a GPU")
@@ -181,7 +181,9 @@ def test_faults_and_migrations_lie_in_the_managed_memory(detailed):
     rows = rows[rows.address.between(memory.address, memory.address + memory.bytes - 1)]
     shown = trace["gpu/unified_memory"].groupby(["kind", "cause"])[["bytes", "count"]].sum()
     totals = rows.groupby("kind")[["bytes", "count"]].sum()
-    assert set(totals.index) == {"cpu_fault", "gpu_fault", "host_to_device", "device_to_host"}, shown
+    assert set(totals.index) == {"cpu_fault", "gpu_fault", "host_to_device", "device_to_host"}, (
+        shown
+    )
     assert totals["count"]["cpu_fault"] > 0, shown
     assert totals["count"]["gpu_fault"] > 0, shown
     # The host touches every page between the kernel and the prefetch.

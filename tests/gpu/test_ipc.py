@@ -1,8 +1,8 @@
 """Three ranks on one GPU, each of which opens the memory and the events of the rank to its left."""
 
 import pytest
-from everything_log import assert_none, run_everything
 
+from everything_log import assert_none, run_everything
 from traced_jobs import RANKTRACE, execute, has_gpu
 
 pytestmark = pytest.mark.skipif(not has_gpu(), reason="needs a GPU")

@@ -83,7 +83,11 @@ def test_eight_threads_with_too_small_a_buffer_lose_only_what_is_counted(tmp_pat
 
 @pytest.mark.parametrize(
     ("case", "ending"),
-    [("fork_among_threads", "finalize"), ("fork_among_threads", "plain"), ("fork_and_exit", "plain")],
+    [
+        ("fork_among_threads", "finalize"),
+        ("fork_among_threads", "plain"),
+        ("fork_and_exit", "plain"),
+    ],
 )
 def test_forked_children_neither_hang_nor_write(tmp_path, case, ending):
     run = stress(tmp_path, case, ending, 5)
@@ -107,7 +111,8 @@ def test_work_that_outlasts_the_wait_at_exit_is_counted(tmp_path, ending):
 
 
 @pytest.mark.parametrize(
-    ("case", "ending"), [("illegal_address", "finalize"), ("illegal_address", "plain"), ("trap", "finalize")]
+    ("case", "ending"),
+    [("illegal_address", "finalize"), ("illegal_address", "plain"), ("trap", "finalize")],
 )
 def test_a_kernel_that_faults_is_named_by_its_error_and_hides_no_other(tmp_path, case, ending):
     run = stress(tmp_path, case, ending)

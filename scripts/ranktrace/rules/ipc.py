@@ -94,7 +94,7 @@ def ipc_link_state(subject: Subject) -> Cases:
         < earliest(held_until, subject.of_rank(links["rank"], "clock_error_ns"))
     )
     allowed = {
-        CLOSED: closed & ~freed_first,
+        CLOSED: ~(closed & freed_first),
         STILL_HELD: ~closed & ~freed_first,
         FREED: freed_first,
         PERHAPS_FREED: freed & ~(closed & freed_first),
@@ -154,8 +154,8 @@ def _holders(subject: Subject) -> pd.DataFrame:
     exported = pd.DataFrame({"rank": subject[LINKS]["exporter"].astype(np.int64), "event": theirs})
     exported["shared"] = exported.groupby(["rank", "event"]).ngroup()
     imported = exported.assign(rank=subject[LINKS]["rank"].astype(np.int64), event=own)
-    known = (own >= 0) & (theirs >= 0)
-    return pd.concat([exported[known], imported[known]])
+    known = np.flatnonzero((own >= 0) & (theirs >= 0))
+    return pd.concat([exported.take(known), imported.take(known)])
 
 
 def _shared_uses(subject: Subject, table: str, holders: pd.DataFrame) -> pd.DataFrame:

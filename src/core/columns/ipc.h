@@ -10,7 +10,7 @@
 #define COLUMNS_cuda_ipc_links(C) \
     C(rank,         RANK,  none,       "The importer.") \
     C(call,         EVENT, cuda_calls, "Its call that opened the handle.") \
-    C(close_call,   EVENT, cuda_calls, "Its call that closed the handle or destroyed the memory's context, or -1.") \
+    C(close_call,   EVENT, cuda_calls, "Its call that closed the handle or destroyed the memory's context; -1 if none did, or it was not recorded.") \
     C(kind,         TEXT,  none,       "memory or event.") \
     C(handle,       LONG,  none,       "The handle's number, as in cuda/ipc.") \
     C(exporter,     RANK,  none,       "The rank that exported it; -1 if that is no rank of the job, or was not recorded.") \
