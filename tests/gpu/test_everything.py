@@ -262,10 +262,9 @@ def assert_same(ours, theirs):
 
 
 @pytest.mark.parametrize("table", WORK)
-def test_counts_and_sizes_equal_those_of_nsight_systems(account, nsight, table):
-    """Another compiler may give a kernel other registers, so CUDA 12 is held to the shapes."""
-    same_build = account.run.result.args[-2] == str(program("tests/gpu/everything"))
-    width = None if same_build else 7
+def test_counts_and_sizes_equal_those_of_nsight_systems(account, nsight, table, request):
+    """Another compiler may give a kernel other registers, so CUDA 12 is held to name and shape."""
+    width = None if request.node.callspec.params["account"] == "default" else 7
     ours, theirs = (
         Counter((rank, *values[:width]) for rank, _, values in rows)
         for rows in (in_their_terms(account.trace, table), nsight[table])
