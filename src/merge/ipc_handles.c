@@ -33,7 +33,7 @@ static struct handle_use choose(struct rows *uses, const struct candidates *gets
 {
     struct handle_use none = {.rank = -1};
     int32_t id = dictionary_find(&gets->hosts, &open->host, sizeof open->host);
-    int64_t index = (size_t)id < gets->of_host.count ? gets->of_host.at[id] : gets->of_any;
+    int64_t index = id >= 0 && gets->of_host.at ? gets->of_host.at[id] : gets->of_any;
     if (index < 0)
         return none;
     struct handle_use get = use_at(uses, index);
@@ -68,13 +68,12 @@ static void match_one_handle(struct rows *uses, int64_t first, int64_t end, stru
 struct rows *ipc_handles_match(const struct link *link, struct rows *uses)
 {
     uses = route(link, uses);
-    struct rows *matches = NULL;
-    if (!failure()) {
-        matches = rows_new(sizeof(struct handle_match), uses->folders);
+    struct rows *matches = uses ? rows_new(sizeof(struct handle_match), uses->folders) : NULL;
+    if (has_item(uses, 0)) {
         rows_sort(uses, 0, offsetof(struct handle_use, time));
         rows_sort(uses, 0, offsetof(struct handle_use, handle));
     }
-    for (int64_t first = 0, end = 0; has_item(uses, first); first = end) {
+    for (int64_t first = 0, end = 0; matches && has_item(uses, first); first = end) {
         int64_t handle = use_at(uses, first).handle;
         while (has_item(uses, end) && use_at(uses, end).handle == handle)
             end++;
@@ -82,7 +81,7 @@ struct rows *ipc_handles_match(const struct link *link, struct rows *uses)
     }
     rows_free(uses);
     matches = route(link, matches);
-    if (!failure())
+    if (has_item(matches, 0))
         rows_sort(matches, 0, offsetof(struct handle_match, open.row));
     return matches;
 }

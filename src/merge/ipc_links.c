@@ -156,19 +156,19 @@ static struct rows *begin_links(struct linker *linker)
 
 /* For each of the member's ranks, the time up to which a close would be in the trace. A damaged
  * spool is a loss of MPI calls, and of everything else. */
-static void find_seen_until(struct share *share, struct longs *until)
+static int64_t *find_seen_until(struct share *share)
 {
-    if (!ARRAY_RESIZE(until, (size_t)share->rank_count))
-        return;
-    for (int i = 0; i < share->rank_count; i++)
-        until->at[i] = rank_row(share, share->first_rank + i).recorded_until;
-    for (int64_t i = 0; has_item(share->tables[TABLE_losses], i); i++) {
+    int64_t *until = allocate((size_t)share->rank_count, sizeof *until);
+    for (int i = 0; until && i < share->rank_count; i++)
+        until[i] = rank_row(share, share->first_rank + i).recorded_until;
+    for (int64_t i = 0; until && has_item(share->tables[TABLE_losses], i); i++) {
         const struct losses_row *loss = rows_at(share->tables[TABLE_losses], i);
         const char *what = dictionary_key(&share->strings, loss->what);
         bool hides_calls = strncmp(what, "cuda/", 5) == 0 || strcmp(what, "mpi/calls") == 0;
-        if (!failure() && hides_calls && loss->start < until->at[loss->rank - share->first_rank])
-            until->at[loss->rank - share->first_rank] = loss->start;
+        if (hides_calls && loss->start < until[loss->rank - share->first_rank])
+            until[loss->rank - share->first_rank] = loss->start;
     }
+    return until;
 }
 
 /* The import certainly lasted until `held.start`, and is not known to have outlasted `held.end`. */
@@ -213,17 +213,15 @@ static enum state end_link(struct linker *linker, const struct handle_match *mat
 /* Gives the number of links whose memory was certainly freed first. */
 static int64_t end_links(struct linker *linker, struct rows *matches)
 {
-    struct longs seen_until = {0};
+    int64_t *seen_until = find_seen_until(linker->share);
     int64_t freed = 0;
-    if (!failure())
-        find_seen_until(linker->share, &seen_until);
-    for (int64_t i = 0; has_item(matches, i); i++) {
+    for (int64_t i = 0; seen_until && has_item(matches, i); i++) {
         const struct handle_match *match = rows_at(matches, i);
-        size_t rank = (size_t)(match->open.rank - linker->share->first_rank);
-        if (rank < seen_until.count)
-            freed += end_link(linker, match, seen_until.at[rank]) == FREED;
+        int rank = match->open.rank - linker->share->first_rank;
+        if (!failure())
+            freed += end_link(linker, match, seen_until[rank]) == FREED;
     }
-    ARRAY_FREE(&seen_until);
+    free(seen_until);
     rows_free(matches);
     return freed;
 }

@@ -83,19 +83,19 @@ void ipc_waits_tie(const struct link *link, struct ipc_waits *waits, struct shar
                    int64_t records_before)
 {
     struct rows *uses = rows_new(sizeof(struct event_use), share->scratch_folders);
-    if (waits->events.count)
+    if (uses && waits->events.count)
         list_uses(waits, share, link->member, records_before, uses);
     dictionary_free(&waits->holders);
     ARRAY_FREE(&waits->events);
 
     uses = route(link, uses);
     struct rows *ties = rows_new(sizeof(struct tie), share->scratch_folders);
-    if (!failure())
+    if (ties && has_item(uses, 0))
         play_in_order(uses, ties);
     rows_free(uses);
 
     ties = route(link, ties);
-    if (!failure())
+    if (has_item(ties, 0))
         rows_sort(ties, 0, offsetof(struct tie, wait));
     for (int64_t i = 0; has_item(ties, i); i++) {
         const struct tie *tie = rows_at(ties, i);

@@ -20,7 +20,8 @@ static int64_t distance_of(const struct router *router, const void *item)
 static void keep(const struct router *router, const void *item)
 {
     struct rows *rows = distance_of(router, item) ? router->staying : router->arrived;
-    memcpy(rows_append(rows), item, rows->row_size);
+    if (rows)
+        memcpy(rows_append(rows), item, rows->row_size);
 }
 
 /* An item takes the steps that its distance is the sum of. */
@@ -70,7 +71,8 @@ static void take_step(struct router *router, int64_t step)
         if (receiving) {
             struct bytes batch = {in, 0, sizeof in};
             link->receive((int)(link->member - step), TAG_ROUTE, &batch);
-            for (size_t at = 0; at < batch.count && !failure(); at += router->arrived->row_size)
+            for (size_t at = 0; router->arrived && at < batch.count;
+                 at += router->arrived->row_size)
                 keep(router, in + at);
             receiving = batch.count > FULL;
         }
@@ -88,7 +90,7 @@ struct rows *route(const struct link *link, struct rows *items)
     if (link->members == 1)
         return items;
     struct router router = {link, .moving = items};
-    if (!failure()) {
+    if (items) {
         router.arrived = rows_new(items->row_size, items->folders);
         router.staying = rows_new(items->row_size, items->folders);
     }

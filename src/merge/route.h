@@ -15,7 +15,7 @@ struct rows *route(const struct link *link, struct rows *items);
 /* Whether item `index` exists and may be used. */
 static inline bool has_item(const struct rows *items, int64_t index)
 {
-    return !failure() && index < items->count;
+    return items && !failure() && index < items->count;
 }
 
 #endif

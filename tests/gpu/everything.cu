@@ -5,7 +5,6 @@
  * A call that fails is reported, and the program goes on. */
 #include "everything.cuh"
 
-#include <cooperative_groups.h>
 #include <mpi.h>
 #include <nvtx3/nvToolsExt.h>
 #include <nvtx3/nvToolsExtCudaRt.h>
@@ -27,7 +26,7 @@ extern "C" __global__ void plain(float *)
 
 extern "C" __global__ void together(float *)
 {
-    cooperative_groups::this_grid().sync();
+    __syncthreads();
 }
 
 /* Every value is needed until the end, so registers limit its occupancy. */

@@ -46,14 +46,15 @@ static void array_allocations()
     cudaChannelFormatDesc floats = {32, 0, 0, 0, cudaChannelFormatKindFloat};
     cudaArray_t array = nullptr;
     Call call = RUNTIME(cudaMallocArray, &array, &floats, 64, 32, cudaArraySurfaceLoadStore);
-    Memory memory = allocated(call, "array", array, 4 * 64 * 32, cudaArraySurfaceLoadStore);
+    Memory memory =
+        allocated(call, "array", array, sizeof(float) * 64 * 32, cudaArraySurfaceLoadStore);
     freed(RUNTIME(cudaFreeArray, array), memory);
     call = RUNTIME(cudaMalloc3DArray, &array, &floats, make_cudaExtent(16, 8, 4), 0);
-    memory = allocated(call, "array", array, 4 * 16 * 8 * 4);
+    memory = allocated(call, "array", array, sizeof(float) * 16 * 8 * 4);
     freed(RUNTIME(cudaFreeArray, array), memory);
     cudaMipmappedArray_t levels = nullptr;
     call = RUNTIME(cudaMallocMipmappedArray, &levels, &floats, make_cudaExtent(16, 16, 0), 2, 0);
-    memory = allocated(call, "array", levels, 4 * (16 * 16 + 8 * 8));
+    memory = allocated(call, "array", levels, sizeof(float) * (16 * 16 + 8 * 8));
     freed(RUNTIME(cudaFreeMipmappedArray, levels), memory);
 }
 
@@ -123,11 +124,11 @@ void driver_allocations(Bench &b)
     CUarray array = nullptr;
     CUDA_ARRAY_DESCRIPTOR flat = {40, 10, CU_AD_FORMAT_UNSIGNED_INT16, 2};
     call = DRIVER(cuArrayCreate, &array, &flat);
-    memory = allocated(call, "array", array, 40 * 10 * 2 * 2);
+    memory = allocated(call, "array", array, sizeof(short) * 2 * 40 * 10);
     freed(DRIVER(cuArrayDestroy, array), memory);
     CUDA_ARRAY3D_DESCRIPTOR deep = {8, 6, 4, CU_AD_FORMAT_FLOAT, 4, 0};
     call = DRIVER(cuArray3DCreate, &array, &deep);
-    memory = allocated(call, "array", array, 8 * 6 * 4 * 4 * 4);
+    memory = allocated(call, "array", array, sizeof(float) * 4 * 8 * 6 * 4);
     freed(DRIVER(cuArrayDestroy, array), memory);
     wait_for(b.stream);
 }
@@ -218,7 +219,7 @@ void shaped_copies(Bench &b)
     cudaChannelFormatDesc floats = {32, 0, 0, 0, cudaChannelFormatKindFloat};
     cudaArray_t handle = nullptr;
     Call call = RUNTIME(cudaMallocArray, &handle, &floats, 64, 16, 0);
-    Memory array = allocated(call, "array", handle, 4 * 64 * 16);
+    Memory array = allocated(call, "array", handle, sizeof(float) * 64 * 16);
     copied(RUNTIME(cudaMemcpy2DToArray, handle, 0, 0, pinned, 256, 240, 10, cudaMemcpyHostToDevice),
            b.legacy, TO_DEVICE, array, b.pinned, 2400);
     copied(RUNTIME(cudaMemcpy2DFromArray, device, 512, handle, 0, 0, 200, 13,
@@ -228,7 +229,7 @@ void shaped_copies(Bench &b)
     freed(RUNTIME(cudaFreeArray, handle), array);
 
     call = RUNTIME(cudaMalloc3DArray, &handle, &floats, make_cudaExtent(32, 8, 4), 0);
-    array = allocated(call, "array", handle, 4 * 32 * 8 * 4);
+    array = allocated(call, "array", handle, sizeof(float) * 32 * 8 * 4);
     block.dstPtr = {};
     block.dstArray = handle;
     block.extent = make_cudaExtent(25, 7, 4);

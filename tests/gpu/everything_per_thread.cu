@@ -2,10 +2,6 @@
  */
 #include "everything.cuh"
 
-#ifndef CUDA_API_PER_THREAD_DEFAULT_STREAM
-#error "compile this file with --default-stream per-thread"
-#endif
-
 extern "C" __global__ void own(float *)
 {
 }

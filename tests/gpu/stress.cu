@@ -28,14 +28,17 @@ extern "C" __global__ void plain()
 {
 }
 
+static __device__ long long now()
+{
+    long long nanoseconds;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
+    return nanoseconds;
+}
+
 extern "C" __global__ void spin(long long nanoseconds)
 {
-    long long start;
-    long long now;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
-    do
-        asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-    while (now - start < nanoseconds);
+    for (long long start = now(); now() - start < nanoseconds;)
+        ;
 }
 
 extern "C" __global__ void faulty(int *nowhere, bool trap)
@@ -75,7 +78,7 @@ static void work(unsigned grid, int rounds)
         void *memory;
         OK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
         OK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
-        OK(cudaMalloc(&memory, 4096 * grid));
+        OK(cudaMalloc(&memory, (size_t)4096 * grid));
         OK(cudaMemsetAsync(memory, (int)grid, 4096, stream));
         launch(1000, stream, grid);
         OK(cudaEventRecord(event, stream));

@@ -1,5 +1,5 @@
-/* Generated CUDA IPC for the mock CUPTI: sharing REPEATS. Each rank opens the handles of the rank to
- * its left. test_sharing.py says what a trace of it must hold. */
+/* Generated CUDA IPC for the mock CUPTI: sharing REPEATS. Each rank opens the handles of the rank
+ * to its left. test_sharing.py says what a trace of it must hold. */
 #include "script.h"
 
 #include <mpi.h>

@@ -167,7 +167,8 @@ def _shared_uses(subject: Subject, table: str, holders: pd.DataFrame) -> pd.Data
             "start": subject.follow(rows["call"], _CALLS, "start").astype(np.int64),
         }
     )
-    return uses[(uses["shared"] >= 0) & (rows["captured"] == 0)].sort_values("start")
+    ran = np.flatnonzero(rows["captured"] == 0)
+    return uses.take(ran).query("shared >= 0").sort_values("start")
 
 
 def ipc_wait_has_latest_record(subject: Subject) -> Cases:
