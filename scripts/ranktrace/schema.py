@@ -91,6 +91,13 @@ REQUIRED: dict[str, dict[str, str]] = {
 
 # What this package also makes use of, in a trace that has it.
 OPTIONAL: dict[str, dict[str, str]] = {
+    "ranges": {
+        "domain": TEXT,
+        "parent": "row:ranges",
+        **dict.fromkeys(("depth", "end_thread", "gpu_count"), NUMBER),
+        **dict.fromkeys(("gpu_start", "gpu_end"), TIME),
+    },
+    "marks": {"rank": RANK, "thread": NUMBER, **_TIMES, "name": TEXT, "parent": "row:ranges"},
     "mpi/polls": {
         "rank": RANK,
         "call": _MPI_CALL,
@@ -104,6 +111,17 @@ OPTIONAL: dict[str, dict[str, str]] = {
         "remote_members": "row:mpi/members",
     },
     "mpi/members": {"world_rank": RANK},
+    "nccl/comms": {"size": NUMBER},
+    "nccl/members": {"comm": "row:nccl/comms", "comm_rank": NUMBER, "world_rank": RANK},
+    "nccl/operations": {
+        **dict.fromkeys(("rank", "peer", "root"), RANK),
+        **dict.fromkeys(("seq", "bytes", "comm_rank", "comm_peer"), NUMBER),
+        **dict.fromkeys(("issued", "gpu_start", "gpu_end"), TIME),
+        "call": _CUDA_CALL,
+        "kernel": "row:gpu/kernels",
+        "comm": "row:nccl/comms",
+        "name": TEXT,
+    },
     "mpi/sends": {"device_buffer": FLAG},
     "mpi/receives": {"device_buffer": FLAG},
     "mpi/windows": {"comm": _COMM},
@@ -117,7 +135,7 @@ OPTIONAL: dict[str, dict[str, str]] = {
     "mpi/window_syncs": {"rank": RANK, "call": _MPI_CALL, "window": _WINDOW, "target": RANK},
     "mpi/files": {"comm": _COMM, "name": TEXT},
     "mpi/io": {**_STARTED, "file": "row:mpi/files", "bytes_written": NUMBER, "bytes_read": NUMBER},
-    "cuda/calls": {"mpi_call": _MPI_CALL},
+    "cuda/calls": {"mpi_call": _MPI_CALL, "range": "row:ranges"},
     "cuda/ipc": {"action": TEXT},
     "cuda/ipc_links": {
         "rank": RANK,
