@@ -16,6 +16,7 @@ from ranktrace.errors import TraceError
 if TYPE_CHECKING:
     from ranktrace.analysis.gaps import losses, notes
     from ranktrace.analysis.gpu import copies, ipc_calls, stall_reasons
+    from ranktrace.analysis.ipc import ipc_links
     from ranktrace.analysis.memory import memory
     from ranktrace.analysis.nccl import nccl_matches, nccl_time
     from ranktrace.analysis.ranges import range_time
@@ -32,6 +33,7 @@ __all__ = [
     "copies",
     "cuda_time",
     "ipc_calls",
+    "ipc_links",
     "kernel_time",
     "losses",
     "memory",
@@ -52,6 +54,7 @@ _HOMES = {
     "copies": "analysis.gpu",
     "cuda_time": "analysis.times",
     "ipc_calls": "analysis.gpu",
+    "ipc_links": "analysis.ipc",
     "kernel_time": "analysis.times",
     "losses": "analysis.gaps",
     "memory": "analysis.memory",

@@ -54,7 +54,11 @@ static inline void handle_swap(int64_t last[static CODING_DELTAS])
     R(comm_unordered) R(opened) R(one_sided) R(window_sync) R(io) R(graph_launch) \
     R(graph_node) R(context) R(stream) R(stream_end) R(stream_name) R(unlisted) R(launch) R(copy_call) \
     R(memset_call) R(allocation) R(free) R(event) R(wait) R(unified_memory) R(overhead) \
-    PROCESS_RECORDS(R) NVTX_RECORDS(R) NCCL_RECORDS(R)
+    R(metadata) \
+    R(os_name) R(thread_end) R(as_thread) R(name_budget) R(name_part) R(attributes) \
+    R(range_push) R(range_pop) R(range_start) R(range_end) R(mark) \
+    R(category_name) R(thread_name) R(id_push) R(id_pop) \
+    R(nccl_start) R(nccl_comm) R(nccl_operation) R(nccl_launch) R(nccl_task)
 
 /* In the journal. Ids count from 1. A long text is several records with one id. */
 #define RECORD_text(F)          F(UNSIGNED, id) F(TAIL, size)

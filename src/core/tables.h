@@ -76,7 +76,11 @@ enum { TRACE_FORMAT_VERSION = 1 };
     T(gpu_contexts,       "gpu/contexts",       "The contexts that were made, destroyed or used.") \
     T(gpu_unified_memory, "gpu/unified_memory", "Faults and migrations of managed memory (RANKTRACE_UNIFIED_MEMORY).") \
     T(gpu_overhead,       "gpu/overhead",       "Time that CUPTI or the driver spent on work of their own, as CUPTI reports it.") \
-    NVTX_TABLES(T) NCCL_TABLES(T) IPC_TABLES(T)
+    T(marks, "marks", "Named moments of a thread (NVTX marks).") \
+    T(nccl_comms,      "nccl/comms",      "One row for each NCCL communicator of the job.") \
+    T(nccl_members,    "nccl/members",    "The members of NCCL communicators that are ranks of the job, by comm and comm_rank.") \
+    T(nccl_operations, "nccl/operations", "Each rank's part in a NCCL collective, and its sends and receives. The parts of a collective agree in comm and seq; a send and its receive agree in comm, sender, receiver and seq.") \
+    T(cuda_ipc_links, "cuda/ipc_links", "From exporter to importer: a row for each time that a rank opened an IPC handle.")
 
 #define OWNER_COLUMN(C) \
     C(rank, RANK, none, "The rank in MPI_COMM_WORLD.")

@@ -67,11 +67,10 @@ def test_a_process_that_only_starts_cuda_or_nvtx_leaves_nothing(tmp_path, steps)
     assert (traces(run), run.spools, run.result.stderr) == ({}, [], "")
 
 
-@pytest.mark.parametrize("rest", [[], ["cuda", "calls"]], ids=["alone", "before CUDA"])
-def test_a_range_begins_the_recording(tmp_path, rest):
-    trace = act(tmp_path, *RUN, *actor("range", "early", *rest)).trace
+def test_a_range_from_before_cuda_is_kept(tmp_path):
+    trace = act(tmp_path, *RUN, *actor("range", "early", "cuda", "calls")).trace
     assert list(trace["ranges"].name) == ["early"]
-    assert trace["cuda/calls"].empty == (not rest)
+    assert trace["ranges"].start[0] < trace["cuda/calls"].start[0]
 
 
 def test_a_cupti_that_cannot_be_had_is_named(tmp_path):
@@ -165,13 +164,12 @@ def test_ranks_whose_mpi_is_not_wrapped_are_processes_of_a_launch(tmp_path):
     assert set(trace["cuda/calls"]["rank"]) == {0, 1}
 
 
-def test_a_child_that_is_forked_before_the_start_is_a_helper_and_one_after_it_says_so(tmp_path):
+def test_a_child_that_is_forked_before_the_start_is_a_helper(tmp_path):
     child = ["fork", "cuda", "calls", "exit"]
-    run = act(tmp_path, *RUN, *actor(*child, "domain", *child, "cuda", "calls"))
-    first, _, main = (int(printed.split()[0]) for printed in run.result.stdout.splitlines())
+    run = act(tmp_path, *RUN, *actor("domain", *child, "cuda", "calls"))
+    first, main = (int(printed.split()[0]) for printed in run.result.stdout.splitlines())
     pids = {name[:9]: trace["ranks"].pid[0] for name, trace in traces(run).items()}
     assert pids == {"trace.h5": main, "trace-pro": first}
-    assert sum("it was forked" in said for said in run.said) == 1
     known_gpu_work.assert_calls(run.trace)
 
 

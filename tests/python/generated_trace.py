@@ -24,6 +24,8 @@ STARTED = "rank:rank call:mpi/calls done:mpi/calls"
 OPERATION = f"{STARTED} comm:mpi/comms"
 MESSAGE = f"{OPERATION} peer:rank tag:int bytes:long seq:long"
 WORK = "rank:rank device:gpu/devices stream:gpu/streams call:cuda/calls start:time end:time"
+WORK += " node:long"
+ENQUEUED = "rank:rank call:cuda/calls stream:gpu/streams captured:flag"
 LAYOUT = {
     "ranks": "rank:rank host:text pid:int complete:flag recorded_from:time recorded_until:time "
     "clock_error_ns:long gpu_clock_error_ns:long program:text",
@@ -52,6 +54,11 @@ LAYOUT = {
     "mpi/files": "comm:mpi/comms name:text",
     "mpi/io": f"{STARTED} file:mpi/files bytes_written:long bytes_read:long",
     "cuda/calls": f"{CALL} mpi_call:mpi/calls",
+    "cuda/launches": f"{ENQUEUED} kind:text name:text",
+    "cuda/allocations": f"{ENQUEUED} kind:text address:long bytes:long freed:cuda/calls state:text",
+    "cuda/frees": f"{ENQUEUED} address:long bytes:long allocation:cuda/allocations",
+    "cuda/event_records": f"{ENQUEUED} event:long",
+    "cuda/waits": f"{ENQUEUED} kind:text record:cuda/event_records",
     "cuda/ipc": "rank:rank call:cuda/calls handle:long bytes:long kind:text action:text",
     "gpu/devices": "host:text uuid:text name:text",
     "gpu/streams": "rank:rank device:gpu/devices context:long id:long name:text",
@@ -169,6 +176,11 @@ class GeneratedTrace:
     def work(self, table, rank, start, end, **more):
         more = {"stream": self.stream(rank), "device": 0, **more}
         return self.add(table, rank=rank, start=start, end=end, **more)
+
+    def asked(self, table, call, **more):
+        """A row of a call's arguments."""
+        more = {"stream": self.stream(call["rank"]), "captured": 0, **more}
+        return self.add(table, rank=call["rank"], call=call, **more)
 
     def write(self, path):
         """Sort the rows, number them, and store them with their indexes."""

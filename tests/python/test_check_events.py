@@ -520,6 +520,42 @@ def sync_of_one_context_in_two(job, over):
     job.stream(over, context=2)
 
 
+@scenario("work-before-stream-sync")
+def kernel_that_outlasts_a_wait_for_its_stream(job, over):
+    launch = job.cuda(0, "cudaLaunchKernel", 100, 150)
+    job.work("gpu/kernels", 0, 200, 500 + GPU_CLOCK_ERROR + over, call=launch)
+    job.work("gpu/kernels", 0, 200, 900, call=launch, node=1)
+    job.work("gpu/kernels", 0, 200, 900, call=launch, stream=job.stream(0, context=2))
+    job.asked("cuda/waits", job.cuda(0, "cudaStreamSynchronize", 160, 500), kind="stream")
+
+
+@scenario("captured-does-not-run")
+def captured_launch_with_a_kernel(job, over):
+    launch = job.cuda(0, "cudaLaunchKernel", 100, 150)
+    job.asked("cuda/launches", launch, captured=over)
+    job.work("gpu/kernels", 0, 200, 300, call=launch)
+
+
+@scenario("freed-after-allocated")
+def free_that_ends_before_the_allocation(job, over):
+    free = job.cuda(0, "cudaFree", 50, 100 - over)
+    job.asked("cuda/allocations", job.cuda(0, "cudaMalloc", 100, 150), freed=free, state="freed")
+
+
+@scenario("freed-after-allocated")
+def freed_and_still_held(job, over):
+    free, state = job.cuda(0, "cudaFree", 200, 250), ("freed", "still held")[over]
+    job.asked("cuda/allocations", job.cuda(0, "cudaMalloc", 100, 150), freed=free, state=state)
+
+
+@scenario("free-names-its-allocation", "address", "call")
+def free_of_something_else(job, over, wrong):
+    made, free = job.cuda(0, "cudaMalloc", 100, 150), job.cuda(0, "cudaFree", 200, 250)
+    freed = -1 if over and wrong == "call" else free
+    allocation = job.asked("cuda/allocations", made, freed=freed, address=64)
+    job.asked("cuda/frees", free, allocation=allocation, address=64 + over * (wrong == "address"))
+
+
 @scenario("copy-before-return")
 def copy_past_its_call(job, over):
     call = job.cuda(0, "cudaMemcpy", 100, 1000)

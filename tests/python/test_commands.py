@@ -95,6 +95,9 @@ MPI_Test           3   300 ns   6.7%         0        0   300 ns   rank 0
 MPI_Init           3   270 ns   6.0%     90 ns    90 ns    90 ns   rank 0
 MPI_Iprobe         2   200 ns   4.5%         0        0   200 ns   rank 0
 
+Range  calls    total   share  rank min   median      max  slowest
+step       3  24.0 us  100.0%   8.00 us  8.00 us  8.00 us   rank 0
+
 CUDA call (top 3 of 5)  calls    total  share  rank min   median      max  slowest
 cudaDeviceSynchronize       3  11.7 us  76.5%   3.90 us  3.90 us  3.90 us   rank 0
 cudaMemcpy                  3  3.00 us  19.6%   1.00 us  1.00 us  1.00 us   rank 0

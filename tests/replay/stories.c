@@ -118,7 +118,6 @@ static void graphs(void)
     struct mock_graph graph = mock_end_capture();
     mock_launch_graph(&graph, SECOND);
     mock_launch_graph(&graph, FIRST);
-    RUNTIME(cudaStreamSynchronize_v3020, SECOND);
 }
 
 static void activities(void)

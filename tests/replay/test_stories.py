@@ -2,6 +2,7 @@
 
 import pytest
 
+import ranktrace
 from traced_jobs import RANKTRACE, Trace, execute, mpirun, program, traced
 
 
@@ -32,6 +33,9 @@ def test_memory_is_followed_through_reuse_errors_and_a_reset(tmp_path):
         (0, -1),
         (2, 1),
     ]
+    with ranktrace.open(trace.path) as opened:
+        totals = ranktrace.memory(opened).to_numpy().tolist()
+    assert totals == [["device", 4, 650, 300, 0, 300], ["pool", 1, 30, 30, 0, 30]]
 
 
 def test_virtual_memory_counts_references_and_unmaps_several_ranges(tmp_path):

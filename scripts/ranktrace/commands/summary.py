@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from ranktrace.analysis import gaps, gpu, memory, times
+from ranktrace.analysis import gaps, gpu, ipc, memory, nccl, ranges, times
 from ranktrace.terminal import counted, duration, printable, rank_list, size, table
 from ranktrace.trace import Trace
 
@@ -51,9 +51,11 @@ def run(arguments: argparse.Namespace) -> None:
     main, brief = arguments.top or _MAIN_ROWS, arguments.top or _BRIEF_ROWS
     with Trace(arguments.trace) as trace:
         sections = [
-            [_headline(trace), *_gaps(trace, main)],
+            [_headline(trace), *_gaps(trace, main), *ipc.findings(trace)],
             _table("Kernel", times.kernel_time(trace), _TIMES, main) or ["No kernels."],
             _table("MPI call", times.mpi_time(trace), _TIMES, main) or ["No MPI calls."],
+            _table("NCCL operation", nccl.nccl_time(trace), _TIMES, brief),
+            _table("Range", ranges.range_time(trace), _TIMES, brief),
             _table("CUDA call", times.cuda_time(trace), _TIMES, brief),
             _table("Copy", gpu.copies(trace), _COPIES, brief),
             _table("Memory", memory.memory(trace), _MEMORY, brief),

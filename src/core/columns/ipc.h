@@ -4,9 +4,6 @@
 #define RANKTRACE_CORE_COLUMNS_IPC_H
 
 /* clang-format off */
-#define IPC_TABLES(T) \
-    T(cuda_ipc_links, "cuda/ipc_links", "From exporter to importer: a row for each time that a rank opened an IPC handle.")
-
 #define COLUMNS_cuda_ipc_links(C) \
     C(rank,         RANK,  none,       "The importer.") \
     C(call,         EVENT, cuda_calls, "Its call that opened the handle.") \

@@ -3,11 +3,6 @@
 #define RANKTRACE_CORE_COLUMNS_NCCL_H
 
 /* clang-format off */
-#define NCCL_TABLES(T) \
-    T(nccl_comms,      "nccl/comms",      "One row for each NCCL communicator of the job.") \
-    T(nccl_members,    "nccl/members",    "The members of NCCL communicators that are ranks of the job, by comm and comm_rank.") \
-    T(nccl_operations, "nccl/operations", "Each rank's part in a NCCL collective, and its sends and receives. The parts of a collective agree in comm and seq; a send and its receive agree in comm, sender, receiver and seq.")
-
 #define COLUMNS_nccl_comms(C) \
     C(size,  INT,  none, "The number of ranks; -1 before NCCL 2.27.") \
     C(nodes, INT,  none, "The number of hosts, as NCCL counts them; -1 before NCCL 2.27.") \

@@ -27,9 +27,6 @@
     C(start,  TIME, none, "When it was made.") \
     C(end,    TIME, none, "The same time.") \
     ANNOTATION_COLUMNS(C)
-
-#define NVTX_TABLES(T) \
-    T(marks, "marks", "Named moments of a thread (NVTX marks).")
 /* clang-format on */
 
 #endif

@@ -3,8 +3,6 @@
 #define RANKTRACE_CORE_RECORDS_NCCL_H
 
 /* clang-format off */
-#define NCCL_RECORDS(R) R(nccl_start) R(nccl_comm) R(nccl_operation) R(nccl_launch) R(nccl_task)
-
 /* In the journal. `earlier` collectives, and what `doubts` says, came before recording began. */
 #define RECORD_nccl_start(F) F(UNSIGNED, wanted)
 #define RECORD_nccl_comm(F)  F(UNSIGNED, id) F(UNSIGNED, hash) F(SIGNED, size) F(SIGNED, nodes) F(SIGNED, rank) F(UNSIGNED, name) \

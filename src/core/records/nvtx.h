@@ -6,11 +6,6 @@
 #define RANKTRACE_CORE_RECORDS_NVTX_H
 
 /* clang-format off */
-#define NVTX_RECORDS(R) \
-    R(os_name) R(thread_end) R(as_thread) R(name_budget) R(name_part) R(attributes) \
-    R(range_push) R(range_pop) R(range_start) R(range_end) R(mark) \
-    R(category_name) R(thread_name) R(id_push) R(id_pop)
-
 /* What the kernel now calls the lane's thread. */
 #define RECORD_os_name(F)       F(TAIL, size)
 #define RECORD_thread_end(F)    F(TIME, time)

@@ -3,7 +3,6 @@
 #define RANKTRACE_CORE_RECORDS_PROCESS_H
 
 /* clang-format off */
-#define PROCESS_RECORDS(R) R(metadata)
 /* The last one counts. `launcher_rank` is one more than the rank, or 0. */
 #define RECORD_process(F)       F(UNSIGNED, host) F(UNSIGNED, pid) F(UNSIGNED, program) F(UNSIGNED, mpi_library) \
                                 F(UNSIGNED, name) F(UNSIGNED, command) F(UNSIGNED, launcher_rank)
