@@ -51,7 +51,7 @@ static inline void handle_swap(int64_t last[static CODING_DELTAS])
     R(comm) R(comm_name) R(comm_free) R(request) R(start) R(complete) R(cancel) R(release) \
     R(send) R(receive) R(probe) R(collective) \
     R(correlation) R(ipc) R(kernel) R(copy) R(memset) R(pc_sample) R(pc_sampling) \
-    R(comm_unordered) R(opened) R(one_sided) R(window_sync) R(io) R(graph_launch) \
+    R(comm_unordered) R(opened) R(one_sided) R(window_sync) R(io) \
     R(graph_node) R(context) R(stream) R(stream_end) R(stream_name) R(unlisted) R(launch) R(copy_call) \
     R(memset_call) R(allocation) R(free) R(event) R(wait) R(unified_memory) R(overhead) \
     R(metadata) \

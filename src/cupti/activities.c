@@ -20,7 +20,7 @@ static struct {
     int64_t started;
     atomic_bool ended, gave_up_waiting;
     atomic_bool unified_memory_wanted, unified_memory_on;
-    atomic_bool buffers_taken;
+    atomic_bool buffers_taken, overhead_on;
     atomic_int_fast64_t launched_without_buffer;
     atomic_int_fast64_t accounted; /* kernels outside graphs that are stored or counted as lost */
 } activities;
@@ -75,6 +75,24 @@ static void end(void)
         cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
 }
 
+static void ask_for_overhead(void)
+{
+    CUptiResult result = cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_OVERHEAD);
+    activities.overhead_on = result == CUPTI_SUCCESS;
+    if (result != CUPTI_SUCCESS) {
+        buffers_make_cap_firm();
+        note("CUPTI's own overhead is not recorded: CUPTI gave %s", cupti_error_name(result));
+    }
+}
+
+static bool end_overhead(void)
+{
+    bool was_on = atomic_exchange(&activities.overhead_on, false);
+    if (was_on && cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_OVERHEAD) == CUPTI_SUCCESS)
+        buffers_make_cap_firm();
+    return was_on;
+}
+
 static void ask_for_launch_times(bool driver_was_up)
 {
     CUptiResult result = driver_was_up ? CUPTI_SUCCESS : cupti.ActivityEnableLatencyTimestamps(1);
@@ -102,10 +120,10 @@ bool activities_start(const struct options *options, bool driver_was_up)
         ask_for_launch_times(driver_was_up);
     for (size_t i = 0; i < COUNT_OF(kinds) && started; i++)
         started = cupti_succeeded(cupti.ActivityEnable(kinds[i]), "cuptiActivityEnable");
-    if (!started)
+    if (started)
+        ask_for_overhead();
+    else
         end();
-    else if (cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_OVERHEAD) != CUPTI_SUCCESS)
-        note("CUPTI's own overhead is not recorded: CUPTI refused");
     activities.unified_memory_wanted = started && options->unified_memory;
     return started;
 }
@@ -148,11 +166,21 @@ void activities_expect_kernel(void)
         activities.launched_without_buffer++;
 }
 
+void activities_collect(bool if_low)
+{
+    if (!buffers_ran_low() && if_low)
+        return;
+    if (buffers_cap_gave_way() && end_overhead())
+        note("CUPTI's own overhead is recorded only until its buffers first ran out "
+             "(RANKTRACE_GPU_BUFFER)");
+    cupti.ActivityFlushAll(0);
+}
+
 /* A plain flush gives back every buffer whose work has finished. A forced one also gives the rest,
  * without times, so it comes last. Each flush is overhead, and would fill another buffer. */
 bool activities_drain(int64_t wait_ns)
 {
-    cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_OVERHEAD);
+    end_overhead();
     int64_t since = clock_monotonic_ns();
     while (cupti.ActivityFlushAll(0) == CUPTI_SUCCESS && buffers_lent() > 0) {
         int64_t waited = clock_monotonic_ns() - since;

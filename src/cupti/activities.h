@@ -14,6 +14,10 @@ void activities_driver_is_up(bool last_chance);
 /* After a kernel's launch, to notice that its record went elsewhere. Any thread. */
 void activities_expect_kernel(void);
 
+/* Takes the finished records. From a thread of our own, or from one of the program between CUDA
+ * calls. That one should do it `if_low` on buffers: better a pause than a loss. */
+void activities_collect(bool if_low);
+
 /* Waits for work in flight without calling CUDA, takes what there is, and ends the recording.
  * False if some work is still running. */
 bool activities_drain(int64_t wait_ns);

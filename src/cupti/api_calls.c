@@ -57,7 +57,7 @@ bool api_call_exit(const struct api_function *function, const CUpti_CallbackData
 
     enum api_role role = function->signature.role;
     if (role >= API_LAUNCH) {
-        struct api_outcome outcome = {!result, current.made_node, current.correlation};
+        struct api_outcome outcome = {!result, current.made_node};
         int64_t kernels = api_effects_record(function, data, outcome);
         if (kernels)
             atomic_fetch_add_explicit(&calls.launched, kernels, memory_order_relaxed);

@@ -38,7 +38,7 @@ static bool runs_kernel(const struct api_arguments *given)
     return given->kind == LAUNCH_kernel || given->kind == LAUNCH_cooperative_kernel;
 }
 
-static void record_launch(const struct effect *effect, const char *symbol, uint32_t correlation)
+static void record_launch(const struct effect *effect, const char *symbol)
 {
     const struct api_arguments *given = effect->given;
     struct launch_record record = {TARGET(effect->at),
@@ -55,8 +55,6 @@ static void record_launch(const struct effect *effect, const char *symbol, uint3
                                    given->cluster_z,
                                    given->shared};
     count_unless(put_launch(&this_lane, record), TABLE_cuda_launches);
-    if (given->kind == LAUNCH_graph && !(effect->at.how & (CALL_CAPTURED | CALL_FAILED)))
-        put_graph_launch(&this_lane, (struct graph_launch_record){correlation});
 }
 
 /* The runtime's directions are the first kinds of ours. */
@@ -171,13 +169,12 @@ static struct target_record target_of(const struct api_function *function,
     return at;
 }
 
-static void record(const struct effect *effect, const CUpti_CallbackData *data,
-                   uint32_t correlation)
+static void record(const struct effect *effect, const CUpti_CallbackData *data)
 {
     const struct api_arguments *given = effect->given;
     switch (effect->function->signature.role) {
     case API_LAUNCH:
-        record_launch(effect, runs_kernel(given) ? data->symbolName : NULL, correlation);
+        record_launch(effect, runs_kernel(given) ? data->symbolName : NULL);
         break;
     case API_COPY:
         record_copy(effect);
@@ -222,7 +219,7 @@ int64_t api_effects_record(const struct api_function *function, const CUpti_Call
         struct effect effect = {function, &given,
                                 target_of(function, &given, data->context, outcome.made_node)};
         if (!function->excluded || signature->role >= API_ALLOCATE)
-            record(&effect, data, outcome.correlation);
+            record(&effect, data);
         kernels += signature->role == API_LAUNCH && runs_kernel(&given) &&
                    !(effect.at.how & (CALL_CAPTURED | CALL_FAILED));
     }

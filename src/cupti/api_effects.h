@@ -7,7 +7,6 @@
 struct api_outcome {
     bool succeeded;
     bool made_node;
-    uint32_t correlation; /* of the innermost call that it made */
 };
 
 /* Gives the number of kernels that the call launched to run, outside graphs. */

@@ -16,7 +16,7 @@ static struct {
     size_t size;
     int64_t most;
     atomic_int lent;
-    atomic_bool running_low;
+    atomic_bool running_low, firm, gave_way;
     struct spare *spares;
     uint64_t too_small;
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -36,9 +36,11 @@ void CUPTIAPI buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records)
     if (spare) {
         pool.spares = spare->next;
         spare->next = NULL;
-    } else if (pool.lent < pool.most) {
+    } else if (pool.lent < pool.most || !pool.firm) {
         spare = calloc(1, pool.size);
     }
+    if (spare && pool.lent >= pool.most)
+        pool.gave_way = true;
     pool.lent += spare != NULL;
     if (spare && pool.lent > pool.most / 2)
         pool.running_low = true;
@@ -56,10 +58,14 @@ void buffers_take_back(uint8_t *buffer, size_t used)
     memset(buffer, 0, used + PAGE < pool.size ? used + PAGE : pool.size);
     struct spare *spare = (struct spare *)buffer;
     pthread_mutex_lock(&pool.lock);
-    spare->next = pool.spares;
-    pool.spares = spare;
-    pool.lent--;
+    bool surplus = pool.lent-- > pool.most;
+    if (!surplus) {
+        spare->next = pool.spares;
+        pool.spares = spare;
+    }
     pthread_mutex_unlock(&pool.lock);
+    if (surplus)
+        free(buffer);
 }
 
 int buffers_lent(void)
@@ -67,8 +73,17 @@ int buffers_lent(void)
     return pool.lent;
 }
 
-void buffers_relieve(void)
+void buffers_make_cap_firm(void)
 {
-    if (pool.running_low && atomic_exchange(&pool.running_low, false))
-        cupti.ActivityFlushAll(0);
+    pool.firm = true;
+}
+
+bool buffers_cap_gave_way(void)
+{
+    return pool.gave_way;
+}
+
+bool buffers_ran_low(void)
+{
+    return pool.running_low && atomic_exchange(&pool.running_low, false);
 }

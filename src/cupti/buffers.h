@@ -7,17 +7,21 @@
 
 void buffers_set_cap(int64_t bytes);
 
-/* CUPTI's request callback. A buffer is all zeros. At the cap it is one that no record fits in, so
- * CUPTI drops records and counts them; a null buffer would crash some versions. */
+/* CUPTI's request callback. A buffer is all zeros. At a firm cap it is one that no record fits in,
+ * so CUPTI drops records and counts them; a null buffer would crash some versions. */
 void CUPTIAPI buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records);
+
+/* Until then the cap gives way. While CUPTI records its overhead, each request for a buffer is
+ * itself a record, and the process crashes if that one finds no room. */
+void buffers_make_cap_firm(void);
+bool buffers_cap_gave_way(void);
 
 void buffers_take_back(uint8_t *buffer, size_t used);
 
 /* How many CUPTI holds. After a flush these are the ones with unfinished work. */
 int buffers_lent(void);
 
-/* From a thread of the program, between CUDA calls. If the pool is running low, that thread
- * collects the finished records itself: better a pause than a loss. */
-void buffers_relieve(void);
+/* Whether half of the pool has been in use since this was last asked. */
+bool buffers_ran_low(void);
 
 #endif

@@ -6,7 +6,6 @@
 #include "core/notes.h"
 #include "cupti/activities.h"
 #include "cupti/api_calls.h"
-#include "cupti/buffers.h"
 #include "cupti/devices.h"
 #include "cupti/graphs.h"
 #include "cupti/handle_cache.h"
@@ -72,12 +71,12 @@ static void on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
             pc_sampling_before_launch(data);
         /* The times of finished work are in the context's memory until they are collected. */
         if (does->role == API_RESET && gpu.collecting)
-            cupti.ActivityFlushAll(0);
+            activities_collect(false);
         api_call_enter(function, data);
     } else if (api_call_exit(function, data) && gpu.collecting) {
         if (works && does->kind != LAUNCH_graph)
             activities_expect_kernel();
-        buffers_relieve();
+        activities_collect(true);
         if (works)
             pc_sampling_after_launch();
     }
@@ -217,7 +216,7 @@ void gpu_collect(void)
     api_calls_begin_own();
     pthread_mutex_lock(&gpu.lock);
     if (gpu.collecting && gpu.has_context) {
-        cupti.ActivityFlushAll(0);
+        activities_collect(false);
         pc_sampling_collect();
     }
     pthread_mutex_unlock(&gpu.lock);

@@ -5,8 +5,8 @@
 
 #include <string.h>
 
-static void add_launch(struct conversion *conversion, const struct enqueued *by,
-                       const struct launch_record *launch)
+static void add_launch(struct conversion *conversion, struct argument_rows *arguments,
+                       const struct enqueued *by, const struct launch_record *launch)
 {
     static const char *const kinds[] = {LAUNCH_KINDS(KIND_WORD)};
     struct share *share = conversion->share;
@@ -15,14 +15,23 @@ static void add_launch(struct conversion *conversion, const struct enqueued *by,
               (int32_t)launch->grid_y, (int32_t)launch->grid_z, (int32_t)launch->block_x,
               (int32_t)launch->block_y, (int32_t)launch->block_z, (int32_t)launch->dynamic_shared,
               (int32_t)launch->cluster_x, (int32_t)launch->cluster_y, (int32_t)launch->cluster_z);
+    if (launch->kind == LAUNCH_graph)
+        awaited_work_add(conversion, &arguments->awaited, by, TABLE_gpu_kernels);
 }
 
-static void add_copy(struct conversion *conversion, struct memory_rows *memory,
+/* The host may serve any other kind by itself. */
+static bool is_on_gpu(struct held_memory memory)
+{
+    return memory.kind == MEMORY_device || memory.kind == MEMORY_pool ||
+           memory.kind == MEMORY_array || memory.kind == MEMORY_imported;
+}
+
+static void add_copy(struct conversion *conversion, struct argument_rows *arguments,
                      const struct enqueued *by, const struct copy_call_record *copy)
 {
     static const char *const kinds[] = {COPY_KINDS(KIND_WORD)};
-    struct held_memory source = memory_at(memory, copy->source);
-    struct held_memory destination = memory_at(memory, copy->destination);
+    struct held_memory source = memory_at(&arguments->memory, copy->source);
+    struct held_memory destination = memory_at(&arguments->memory, copy->destination);
     int64_t element = source.element_bytes ? source.element_bytes : destination.element_bytes;
     int64_t bytes = copy->size;
     if (bytes < 0 ||
@@ -31,13 +40,20 @@ static void add_copy(struct conversion *conversion, struct memory_rows *memory,
     SHARE_ADD(conversion->share, cuda_copies, ENQUEUED(by),
               KIND_TEXT(conversion->share, kinds, copy->kind), copy->source, copy->destination,
               bytes, source.call, destination.call, -1, -1);
+    if (bytes > 0 && copy->source != copy->destination &&
+        (is_on_gpu(source) || is_on_gpu(destination)) && source.kind != MEMORY_managed &&
+        destination.kind != MEMORY_managed)
+        awaited_work_add(conversion, &arguments->awaited, by, TABLE_gpu_copies);
 }
 
-static void add_memset(struct conversion *conversion, struct memory_rows *memory,
+static void add_memset(struct conversion *conversion, struct argument_rows *arguments,
                        const struct enqueued *by, const struct memset_call_record *fill)
 {
+    struct held_memory destination = memory_at(&arguments->memory, fill->destination);
     SHARE_ADD(conversion->share, cuda_memsets, ENQUEUED(by), fill->destination, fill->bytes,
-              fill->value, (int32_t)fill->value_bytes, memory_at(memory, fill->destination).call);
+              fill->value, (int32_t)fill->value_bytes, destination.call);
+    if (fill->bytes > 0 && is_on_gpu(destination))
+        awaited_work_add(conversion, &arguments->awaited, by, TABLE_gpu_memsets);
 }
 
 static void add_ipc(struct conversion *conversion, struct argument_rows *arguments,
@@ -96,11 +112,11 @@ static void add_arguments(struct conversion *conversion, struct argument_rows *a
         event_wait(conversion, &arguments->events, by,
                    context_row(conversion, streams, &record->target), &record->wait);
     else if (record->kind == KIND_launch)
-        add_launch(conversion, by, &record->launch);
+        add_launch(conversion, arguments, by, &record->launch);
     else if (record->kind == KIND_copy_call)
-        add_copy(conversion, &arguments->memory, by, &record->copy_call);
+        add_copy(conversion, arguments, by, &record->copy_call);
     else
-        add_memset(conversion, &arguments->memory, by, &record->memset_call);
+        add_memset(conversion, arguments, by, &record->memset_call);
 }
 
 bool argument_rows_take(struct conversion *conversion, struct argument_rows *arguments,
@@ -158,6 +174,7 @@ void argument_rows_end(struct conversion *conversion, struct argument_rows *argu
     static const enum table tables[] = {
         TABLE_cuda_launches, TABLE_cuda_copies, TABLE_cuda_memsets,       TABLE_cuda_allocations,
         TABLE_cuda_frees,    TABLE_cuda_waits,  TABLE_cuda_event_records, TABLE_cuda_ipc};
+    awaited_work_end(conversion, &arguments->awaited);
     memory_rows_end(&arguments->memory);
     event_rows_end(&arguments->events);
     stream_rows_end(conversion, &arguments->streams);

@@ -5,6 +5,7 @@
 #ifndef RANKTRACE_MERGE_ARGUMENT_ROWS_H
 #define RANKTRACE_MERGE_ARGUMENT_ROWS_H
 
+#include "merge/awaited_work.h"
 #include "merge/event_rows.h"
 #include "merge/memory_rows.h"
 
@@ -13,6 +14,7 @@ struct argument_rows {
     struct stream_rows streams;
     struct memory_rows memory;
     struct event_rows events;
+    struct awaited_work awaited;
 };
 
 /* False if the record is of another kind. */

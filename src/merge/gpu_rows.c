@@ -4,7 +4,6 @@
 
 struct launch {
     int64_t id, call, start;
-    bool awaits_work; /* a graph launch for which none has been found */
 };
 
 /* The columns that kernels, copies and memsets begin with. */
@@ -126,14 +125,14 @@ static void add_overhead(struct conversion *conversion, const struct overhead_re
 }
 
 static void add_launch(struct conversion *conversion, struct gpu_rows *gpu, struct call_row call,
-                       int64_t id, bool of_graph)
+                       int64_t id)
 {
     if (!gpu->launches)
         gpu->launches = rows_new(sizeof(struct launch), conversion->share->scratch_folders);
     gpu->last_id = unwrap(gpu, id);
     if (gpu->launches && call.table == TABLE_cuda_calls)
         *(struct launch *)rows_append(gpu->launches) =
-            (struct launch){gpu->last_id, call.row, call.start, of_graph};
+            (struct launch){gpu->last_id, call.row, call.start};
 }
 
 bool gpu_rows_take(struct conversion *conversion, struct gpu_rows *gpu,
@@ -141,10 +140,7 @@ bool gpu_rows_take(struct conversion *conversion, struct gpu_rows *gpu,
 {
     switch (record->kind) {
     case KIND_correlation:
-        add_launch(conversion, gpu, position->inside, record->correlation.id, false);
-        return true;
-    case KIND_graph_launch:
-        add_launch(conversion, gpu, position->after, record->graph_launch.id, true);
+        add_launch(conversion, gpu, position->inside, record->correlation.id);
         return true;
     case KIND_graph_node:
         graph_nodes_add(conversion, &gpu->nodes, &record->graph_node, cuda_call(position->inside));
@@ -170,8 +166,7 @@ bool gpu_rows_take(struct conversion *conversion, struct gpu_rows *gpu,
     }
 }
 
-/* Of equal ids the search finds the last, which is a graph launch's own. Gives the most that any
- * work seems to have begun before its launch. */
+/* Gives the most that any work seems to have begun before its launch. */
 static int64_t tie_to_calls(struct rows *work, int64_t first, struct gpu_rows *gpu)
 {
     struct rows_search launches = {gpu->launches, 0, offsetof(struct launch, id), 0};
@@ -184,25 +179,9 @@ static int64_t tie_to_calls(struct rows *work, int64_t first, struct gpu_rows *g
         row->origin = graph_node_origin(&gpu->nodes, row->node);
         if (launch && launch->start - row->start > lead)
             lead = launch->start - row->start;
-        if (launch && launch->awaits_work)
-            ((struct launch *)rows_edit(gpu->launches, found))->awaits_work = false;
+        awaited_work_found(&gpu->arguments.awaited, row->call);
     }
     return lead;
-}
-
-/* When its pool on the GPU is used up, CUPTI leaves out whole graph launches and counts nothing. */
-static void find_unreported_graphs(struct conversion *conversion, struct rows *launches)
-{
-    for (int64_t i = 0; launches && i < launches->count; i++) {
-        const struct launch *launch = rows_at(launches, i);
-        if (launch->awaits_work) {
-            share_add_loss(
-                conversion->share,
-                (struct losses_row){conversion->rank, launch->start, conversion->until, 0, 0, -1},
-                TABLE_gpu_kernels, LOSS_GRAPHS);
-            return;
-        }
-    }
 }
 
 void gpu_rows_end(struct conversion *conversion, struct gpu_rows *gpu)
@@ -232,7 +211,6 @@ void gpu_rows_end(struct conversion *conversion, struct gpu_rows *gpu)
                   share_text(share, "GPU times are less exact than usual: CUPTI stamped some work "
                                     "before its launch, and gpu_clock_error_ns is wider by that"));
     }
-    find_unreported_graphs(conversion, gpu->launches);
     rows_free(gpu->launches);
     rows_free(gpu->nodes.search.rows);
     argument_rows_end(conversion, &gpu->arguments);

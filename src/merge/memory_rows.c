@@ -59,7 +59,7 @@ static struct holding *holding_at(const struct memory_rows *memory, int64_t addr
 struct held_memory memory_at(const struct memory_rows *memory, int64_t address)
 {
     const struct holding *holding = holding_at(memory, address);
-    return holding ? holding->facts : (struct held_memory){-1, -1, 0, -1};
+    return holding ? holding->facts : (struct held_memory){-1, -1, -1, 0, -1};
 }
 
 void memory_opened(struct memory_rows *memory, int64_t address, int64_t ipc_handle)
@@ -145,7 +145,7 @@ void memory_allocate(struct conversion *conversion, struct memory_rows *memory,
     if (again || kind == MEMORY_retained)
         return;
 
-    new.facts = (struct held_memory){by->call, allocation->bytes,
+    new.facts = (struct held_memory){by->call, kind, allocation->bytes,
                                      kind == MEMORY_array ? allocation->element_bytes : 0, -1};
     new.row = by->call < 0 ? -1 : share->tables[TABLE_cuda_allocations]->count;
     new.since = by->end;

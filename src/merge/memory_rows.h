@@ -15,7 +15,7 @@ struct memory_rows {
 
 /* What is not known is -1, but `element_bytes` is 0 for all but arrays. */
 struct held_memory {
-    int64_t call, bytes, element_bytes, ipc_handle;
+    int64_t call, kind, bytes, element_bytes, ipc_handle;
 };
 
 struct held_memory memory_at(const struct memory_rows *memory, int64_t address);

@@ -342,13 +342,13 @@ static void built_graph(Bench &b)
                         b.device.address, 3 * MIB, cudaMemcpyDeviceToHost);
     RUNTIME(cudaGraphAddHostNode, &nodes[3], graph, &nodes[2], 1, &host);
     kernel.gridDim = dim3(42);
-    Call inner = RUNTIME(cudaGraphAddKernelNode, &nodes[4], child, nullptr, 0, &kernel);
+    RUNTIME(cudaGraphAddKernelNode, &nodes[4], child, nullptr, 0, &kernel);
     RUNTIME(cudaGraphAddChildGraphNode, &nodes[5], graph, &nodes[3], 1, child);
     cudaGraphExec_t runnable = nullptr;
     RUNTIME(cudaGraphInstantiate, &runnable, graph, 0);
     launch_graph(runnable, b.stream)
         .gives("gpu/kernels", node_row(first, PLAIN, 41), 0)
-        .gives("gpu/kernels", node_row(inner, PLAIN, 42), 1)
+        .gives("gpu/kernels", {{"grid_x", 42}}, 1)
         .gives("gpu/memsets", {{"origin", fill.reference()}, {"bytes", MIB + 4096}})
         .gives("gpu/copies", {{"origin", copy.reference()}, {"bytes", 3 * MIB}});
     wait_for(b.stream);

@@ -219,6 +219,7 @@ void ipc_freed_early(Bench &b)
     take_turns();
     freed(RUNTIME(cudaFree, own.memory.address), own.memory);
     take_turns();
+    usleep(200000); /* longer than the clock's error on a busy machine */
     close_memory(theirs, "freed while imported");
     take_turns();
 }

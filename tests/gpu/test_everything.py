@@ -11,6 +11,7 @@ from collections import Counter, defaultdict
 from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from everything_log import CALL_COLUMN, assert_none, read_logs, run_everything
@@ -66,13 +67,19 @@ def account(request):
     return request.getfixturevalue(request.param)
 
 
+def lacks_the_batch(trace):
+    """CUPTI 12.8 does not report the batch of copies, which must then be the one counted loss."""
+    old = trace["ranks"].cupti_version[0] < 130000
+    return old and trace.rows("losses", "what", "count") == [("gpu/copies", 1)] * RANKS
+
+
 def test_the_program_skipped_nothing(account):
     assert_none(account.skipped())
 
 
 def test_the_trace_keeps_the_rules_and_lacks_nothing(account):
     trace = account.trace
-    assert trace["losses"].empty, trace["losses"].to_string()
+    assert trace["losses"].empty or lacks_the_batch(trace), trace["losses"].to_string()
     assert trace["notes"].empty, list(trace["notes"].text)
     assert len(account.run.said) == 1, account.run.said
     trace.check()
@@ -99,7 +106,8 @@ def test_results_are_stored_by_name(account):
 @pytest.mark.parametrize("table", CALL_COLUMN)
 def test_rows_are_as_the_program_says(account, table):
     assert account.logs[0].rows[table], f"the program has nothing for {table}"
-    assert_none(account.differences(table))
+    excused = lacks_the_batch(account.trace) and table == "gpu/copies"
+    assert_none([text for text in account.differences(table) if not (excused and "Batch" in text)])
 
 
 def test_a_wait_has_the_event_of_its_own_record(account):
@@ -253,6 +261,10 @@ def in_their_terms(trace, table):
         rows = rows.assign(name=[re.match(r"(?:void )?(\w+)", name)[1] for name in rows.name])
     elif table == "gpu/copies":
         rows = rows.assign(kind=rows.kind.map(COPY_KINDS.index))
+        if lacks_the_batch(trace):
+            batches = trace.with_calls("cuda/copies").query("call_name == 'cudaMemcpyBatchAsync'")
+            lost = batches.groupby(["rank", "stream"], as_index=False).bytes.sum()
+            rows = pd.concat([rows, lost.assign(kind=COPY_KINDS.index("host_to_device"))])
     columns = ["rank", "stream", *THEIRS[table][1]]
     return [(row[0], row[1], row[2:]) for row in rows[columns].itertuples(index=False, name=None)]
 

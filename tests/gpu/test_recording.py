@@ -39,6 +39,7 @@ def test_calls_kernels_copies_and_memsets_are_as_the_program_made_them(tmp_path,
     trace = whole(scenario(tmp_path, "known", flags=["--clock", clock]))
     known_gpu_work.assert_calls(trace)
     known_gpu_work.assert_work(trace)
+    known_gpu_work.assert_arguments(trace)
     known_gpu_work.assert_waits(trace)
 
 

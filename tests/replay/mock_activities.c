@@ -3,9 +3,10 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum { MAX_KINDS = 128, MAX_BUFFERS = 4096, FLOOD_COPIES = 100 };
+enum { MAX_KINDS = 128, MAX_BUFFERS = 4096 };
 
 struct buffer {
     uint8_t *data;
@@ -43,6 +44,8 @@ static struct buffer *room_for(size_t size)
     *buffer = (struct buffer){0};
     mock.request(&buffer->data, &buffer->size, &max_records);
     if (buffer->size < size) {
+        if (mock.enabled[CUPTI_ACTIVITY_KIND_OVERHEAD])
+            abort(); /* as CUPTI 13.0 crashes */
         mock.complete(NULL, 0, buffer->data, buffer->size, 0);
         return NULL;
     }
@@ -110,8 +113,7 @@ static void add(const struct tape_entry *entry)
 {
     const CUpti_Activity *record = (const CUpti_Activity *)(entry + 1);
     if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
-        for (int i = 0; i < (mock_fault("flood") ? FLOOD_COPIES : 1); i++)
-            add_kernel(entry);
+        add_kernel(entry);
         return;
     }
     CUpti_Activity *copy = append(record, entry->size);
@@ -194,11 +196,6 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t *valu
 {
     (void)attr;
     return value && *valueSize ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
-}
-
-CUptiResult cuptiActivityFlushPeriod(uint32_t time)
-{
-    return time ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
 CUptiResult cuptiActivityEnableLatencyTimestamps(uint8_t enable)

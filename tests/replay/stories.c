@@ -170,6 +170,27 @@ static void choices(void)
                  MPI_STATUS_IGNORE);
 }
 
+static void flood(void)
+{
+    for (int i = 0; i < 1000; i++)
+        mock_launch("kernel", FIRST);
+}
+
+/* Only the first two of these would a GPU have to do. */
+static void unreported(void)
+{
+    allocate(0x1000, 100);
+    RUNTIME(cudaMallocManaged_v6000, &(void *){AT(0x2000)}, 100, 1);
+    RUNTIME(cudaMemcpy_v3020, AT(0x1000), AT(0x9000), 8, cudaMemcpyDefault);
+    RUNTIME(cudaMemset_v3020, AT(0x1000), 0, 8);
+    RUNTIME(cudaMemcpy_v3020, AT(0x8000), AT(0x9000), 8, cudaMemcpyDefault);
+    RUNTIME(cudaMemcpy_v3020, AT(0x1000), AT(0x2000), 8, cudaMemcpyDefault);
+    RUNTIME(cudaMemcpy_v3020, AT(0x1000), AT(0x1000), 8, cudaMemcpyDefault);
+    RUNTIME(cudaMemcpy_v3020, AT(0x1000), AT(0x9000), 0, cudaMemcpyDefault);
+    RUNTIME(cudaMemset_v3020, AT(0x2000), 0, 8);
+    mock_memcpy(0x1000, 0x1010, 8, FIRST);
+}
+
 static void future(void)
 {
     mock_exit(mock_enter(CUPTI_CB_DOMAIN_RUNTIME_API, MOCK_FUTURE_ID, AT(8), NULL), 0);
@@ -208,6 +229,8 @@ int main(int argc, char **argv)
                                             SCENARIO(graphs),
                                             SCENARIO(activities),
                                             SCENARIO(choices),
+                                            SCENARIO(flood),
+                                            SCENARIO(unreported),
                                             SCENARIO(future),
                                             SCENARIO(both_gpus),
                                             SCENARIO(sharing),

@@ -9,7 +9,7 @@ TO, FROM, STREAM, LEGACY = 0xD000, 0x5000, 20, 7
 
 def rows_of(folder, scenario, table):
     trace = traced(folder, 1, program("tests/replay/forms"), scenario, gpu=True).trace
-    assert trace["losses"].empty
+    assert set(trace["losses"].what) <= {"gpu/copies"}  # the script has no GPU do them
     assert trace["notes"].empty
     rows = trace.with_calls(table)
     rows["stream_id"] = trace["gpu/streams"].id.reindex(rows.stream, fill_value=-1).to_numpy()

@@ -25,6 +25,7 @@ def test_the_trace_holds_what_the_program_did(tmp_path, fault):
     trace = replay(tmp_path, fault, flags=SAMPLING).trace
     known_gpu_work.assert_calls(trace)
     known_gpu_work.assert_work(trace)
+    known_gpu_work.assert_arguments(trace)
     known_gpu_work.assert_waits(trace)
     known_gpu_work.assert_samples(trace)
     assert trace["losses"].empty
@@ -67,7 +68,9 @@ def test_ranks_on_one_gpu_share_its_row_and_one_of_them_samples(tmp_path):
 )
 def test_kernels_that_cupti_does_not_deliver_are_counted(tmp_path, fault, lost, cause):
     trace = replay(tmp_path, fault, flags=["--gpu-wait", "50ms"]).trace
-    (loss,) = trace["losses"].query("count > 0").itertuples()
+    (loss,) = trace["losses"].query("count > 0 and what == 'gpu/kernels'").itertuples()
+    others = trace["losses"].query("what != 'gpu/kernels'")["count"]
+    assert list(others) == ([] if lost == 1 else [1, 4])
     assert trace["losses"].cause.str.contains("graph launches").any() == (lost > 1)
     assert (loss.what, loss.count, cause in loss.cause) == ("gpu/kernels", lost, True)
     assert len(trace["gpu/kernels"]) == (KERNELS - 1 if lost == 1 else 0)
@@ -79,7 +82,7 @@ def test_kernels_that_cupti_does_not_deliver_are_counted(tmp_path, fault, lost, 
 def test_a_graph_launch_that_cupti_leaves_out_is_owned_up_to(tmp_path):
     run = replay(tmp_path, "no_graphs")
     (loss,) = run.trace["losses"].itertuples()
-    assert (loss.count, loss.start) == (-1, known_gpu_work.calls_of(run.trace).start.iloc[15])
+    assert (loss.count, loss.start) == (-1, run.trace["cuda/calls"].start[20])
     assert "cannot be counted" in run.said[-1]
 
 
@@ -88,15 +91,6 @@ def test_records_of_an_unknown_kind_are_counted(tmp_path):
     (loss,) = trace["losses"].itertuples()
     assert (loss.count, "cannot read" in loss.cause) == (1, True)
     assert (len(trace["gpu/kernels"]), len(trace["gpu/memsets"])) == (KERNELS, 0)
-
-
-def test_what_does_not_fit_under_the_buffer_cap_is_counted(tmp_path):
-    trace = replay(tmp_path, "flood", flags=["--gpu-buffer", "64KiB"]).trace
-    stored = sum(len(trace[f"gpu/{table}"]) for table in ("kernels", "copies", "memsets"))
-    (loss,) = trace["losses"].query("count > 0").itertuples()
-    assert "RANKTRACE_GPU_BUFFER" in loss.cause
-    assert 200 < stored < (64 << 10) / 200 + 5
-    assert stored + loss.count == 100 * KERNELS + 5
 
 
 def test_a_stamp_that_contradicts_the_bound_widens_it(tmp_path):

@@ -172,6 +172,26 @@ def test_calls_that_are_left_out_still_have_their_effects(tmp_path):
     assert trace["notes"].empty
 
 
+def test_what_does_not_fit_under_the_buffer_cap_is_counted(tmp_path):
+    command = [program("tests/replay/stories"), "flood"]
+    flags = ["--gpu-buffer", "64KiB", "--gpu-wait", "1ms"]
+    trace = traced(tmp_path, 1, *command, flags=flags, gpu=True, FAULT="in_flight").trace
+    (loss,) = trace["losses"].itertuples()
+    assert "RANKTRACE_GPU_BUFFER" in loss.cause
+    assert 250 < len(trace["gpu/kernels"]) < (68 << 10) / 200
+    assert len(trace["gpu/kernels"]) + loss.count == 1000
+    assert "overhead" in trace["notes"].text[0]
+
+
+def test_copies_and_fills_that_cupti_never_reports_are_counted(tmp_path):
+    trace = traced(tmp_path, 1, program("tests/replay/stories"), "unreported", gpu=True).trace
+    starts = trace["cuda/calls"].start
+    assert trace.rows("losses", "what", "count", "start") == [
+        ("gpu/copies", 1, starts[2]),
+        ("gpu/memsets", 1, starts[3]),
+    ]
+
+
 def test_a_function_of_a_later_cuda_is_recorded_without_its_arguments(tmp_path):
     trace = story(tmp_path, "future")
     assert list(trace["cuda/calls"].name) == ["cudaMemcpy"]

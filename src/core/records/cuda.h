@@ -26,7 +26,6 @@
 #define RECORD_unlisted(F) F(TIME, time) F(PAST, start)
 
 /* These follow the `leave` of their call. A size in elements is in those of the copy's array. */
-#define RECORD_graph_launch(F) F(CALL_ID, id)
 #define RECORD_launch(F)      TARGET_FIELDS(F) F(UNSIGNED, kind) F(UNSIGNED, name) SHAPE_FIELDS(F) F(UNSIGNED, dynamic_shared)
 #define RECORD_copy_call(F)   TARGET_FIELDS(F) F(UNSIGNED, kind) F(UNSIGNED, source) F(UNSIGNED, destination) F(SIGNED, size) F(UNSIGNED, in_elements)
 #define RECORD_memset_call(F) TARGET_FIELDS(F) F(UNSIGNED, destination) F(SIGNED, bytes) F(UNSIGNED, value) F(UNSIGNED, value_bytes)

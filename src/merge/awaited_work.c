@@ -1,0 +1,69 @@
+#include "merge/awaited_work.h"
+
+#include "merge/rows_sort.h"
+
+struct awaited {
+    int64_t call, start;
+    enum table table; /* TABLE_none once its work is found */
+};
+
+void awaited_work_add(struct conversion *conversion, struct awaited_work *awaited,
+                      const struct enqueued *by, enum table table)
+{
+    struct rows **rows = &awaited->calls.rows;
+    if (by->captured || by->failed)
+        return;
+    if (!*rows && !(*rows = rows_new(sizeof(struct awaited), conversion->share->scratch_folders)))
+        return;
+    int64_t count = (*rows)->count;
+    if (count == 0 || ((const struct awaited *)rows_at(*rows, count - 1))->call != by->call)
+        *(struct awaited *)rows_append(*rows) = (struct awaited){by->call, by->start, table};
+}
+
+void awaited_work_found(struct awaited_work *awaited, int64_t call)
+{
+    if (awaited->calls.rows && !awaited->sorted)
+        rows_sort(awaited->calls.rows, 0, offsetof(struct awaited, call));
+    awaited->sorted = true;
+    int64_t index = rows_search(&awaited->calls, call);
+    if (index >= 0)
+        ((struct awaited *)rows_edit(awaited->calls.rows, index))->table = TABLE_none;
+}
+
+/* What CUPTI dropped is counted under kernels, whatever it was. */
+static int64_t counted_already(const struct conversion *conversion, enum table table)
+{
+    const struct spool_header *header = &conversion->spool->header;
+    uint64_t count = (uint64_t)header->losses[TABLE_gpu_kernels][LOSS_DROPPED].count +
+                     (uint64_t)header->losses[TABLE_gpu_kernels][LOSS_UNKNOWN].count;
+    for (enum loss_cause cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
+        count += (uint64_t)header->losses[table][cause].count;
+    return (int64_t)(count & INT64_MAX);
+}
+
+/* When its pool on the GPU is used up, CUPTI leaves out whole graph launches and counts nothing.
+ * CUPTI 12.8 leaves out batches of copies. */
+static void add_loss(struct conversion *conversion, struct rows *rows, enum table table)
+{
+    struct losses_row loss = {conversion->rank, INT64_MAX, conversion->until, 0, 0, 0};
+    for (int64_t i = 0; i < rows->count; i++) {
+        const struct awaited *call = rows_at(rows, i);
+        if (call->table == table) {
+            loss.count++;
+            loss.start = call->start < loss.start ? call->start : loss.start;
+        }
+    }
+    bool of_graphs = table == TABLE_gpu_kernels;
+    if (loss.count <= (of_graphs ? 0 : counted_already(conversion, table)))
+        return;
+    loss.count = of_graphs ? -1 : loss.count - counted_already(conversion, table);
+    share_add_loss(conversion->share, loss, table, of_graphs ? LOSS_GRAPHS : LOSS_UNREPORTED);
+}
+
+void awaited_work_end(struct conversion *conversion, struct awaited_work *awaited)
+{
+    static const enum table tables[] = {TABLE_gpu_kernels, TABLE_gpu_copies, TABLE_gpu_memsets};
+    for (size_t i = 0; awaited->calls.rows && i < COUNT_OF(tables); i++)
+        add_loss(conversion, awaited->calls.rows, tables[i]);
+    rows_free(awaited->calls.rows);
+}
