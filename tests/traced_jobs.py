@@ -73,6 +73,9 @@ def environment(**more):
         "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
         # Every rank is on this machine, whose other interfaces may lead nowhere.
         "OMPI_MCA_btl_tcp_if_include": "lo",
+        # Probing for fabrics would take half of each job's time.
+        "OMPI_MCA_pml": "ob1",
+        "OMPI_MCA_btl": "^ofi,openib,uct,usnic",
         "RANKTRACE_PYTHON": sys.executable,
         **{name: str(value) for name, value in more.items()},
     }

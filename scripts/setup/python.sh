@@ -5,7 +5,7 @@
 
 declare -A requirement_of=(
     [h5py]="h5py>=3.6" [numpy]="numpy>=1.21" [pandas]="pandas>=1.5"
-    [pytest]="pytest>=7.0" [matplotlib]="matplotlib>=3.3"
+    [pytest]="pytest>=7.0" [xdist]="pytest-xdist>=2.5" [matplotlib]="matplotlib>=3.3"
 )
 
 # has_modules PYTHON MODULE...: whether each imports, in a version that is recent enough.
@@ -22,6 +22,7 @@ def numbers(version):
 
 for requirement in sys.argv[1:]:
     name, least = requirement.split(">=")
+    name = name.replace("pytest-", "")
     if numbers(importlib.import_module(name).__version__) < numbers(least):
         sys.exit(f"{sys.executable} does not have {requirement}")
 PYTHON
@@ -67,9 +68,10 @@ require_modules() {
     say "installing $* into $root/.venv"
     fill_venv required "$@" && choose_python "$@" && return
     # A machine may reach its distribution's mirror and no Python index.
-    apt_install "${@/#/python3-}" && choose_python "$@" && return
+    local names=("${@/xdist/pytest-xdist}")
+    apt_install "${names[@]/#/python3-}" && choose_python "$@" && return
     die "cannot find or install the Python modules (see $log)." \
-        "Run: python3 -m pip install --upgrade $*"
+        "Run: python3 -m pip install --upgrade ${names[*]}"
 }
 
 # want_modules MODULE...: follows require_modules with more. On failure its choice stands.

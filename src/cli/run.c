@@ -144,8 +144,8 @@ static bool hand_library_on(void)
         return fail("cannot find %s: %s", library, strerror(errno));
     options_from_environment(&options, keep_quiet);
     return preload(library) && inject(CUDA_VARIABLE, options.gpu, library) &&
-           inject(NVTX_VARIABLE, options.nvtx, library) &&
-           inject_into_nccl(&options, library) && mark_run();
+           inject(NVTX_VARIABLE, options.nvtx, library) && inject_into_nccl(&options, library) &&
+           mark_run();
 }
 
 int command_run(int argc, char **argv)

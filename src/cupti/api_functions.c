@@ -23,7 +23,8 @@ static void split_patterns(const char *list, struct exclusions *exclusions)
 {
     exclusions->size = strlen(list);
     for (size_t i = 0; i < exclusions->size; i++)
-        exclusions->patterns[i] = list[i] == ',' || list[i] == ' ' ? '\0' : list[i];
+        if (list[i] != ',' && list[i] != ' ')
+            exclusions->patterns[i] = list[i];
 }
 
 static bool is_excluded(const char *name, struct exclusions *exclusions)

@@ -210,9 +210,11 @@ void memory_free(struct conversion *conversion, struct memory_rows *memory,
 void memory_lose_context(struct conversion *conversion, struct memory_rows *memory, int32_t context,
                          int64_t call)
 {
-    for (size_t i = memory->holdings.count; context >= 0 && i-- > 0;)
-        if (memory->holdings.at[i]->context == context)
-            give_up(conversion->share, memory, memory->holdings.at[i], call);
+    for (size_t i = memory->holdings.count; context >= 0 && i-- > 0;) {
+        struct holding *holding = memory->holdings.at[i];
+        if (holding->context == context)
+            give_up(conversion->share, memory, holding, call);
+    }
 }
 
 void memory_rows_end(struct memory_rows *memory)

@@ -10,7 +10,7 @@ enum memory_space { SPACE_ADDRESSES, SPACE_RESERVATIONS, SPACE_PHYSICAL, MEMORY_
 /* All zeros to begin with. */
 struct memory_rows {
     void *trees[MEMORY_SPACES];
-    struct ARRAY_OF(struct holding *) holdings;
+    struct ARRAY_OF(void *) holdings; /* all that the trees hold */
 };
 
 /* What is not known is -1, but `element_bytes` is 0 for all but arrays. */

@@ -209,7 +209,9 @@ static void allocations(void)
     PAIR(cuMemAllocFromPoolAsync, 96, .hStream = ON);
 
     DRIVER(cuMemAddressReserve, out, 96, .flags = 2);
-    DRIVER(cuMemCreate, out, 96, (&(CUmemAllocationProp){.location = {CU_MEM_LOCATION_TYPE_DEVICE, .id = 1}}), .flags = 2);
+    DRIVER(cuMemCreate, out, 96,
+           (&(CUmemAllocationProp){.location = {CU_MEM_LOCATION_TYPE_DEVICE, .id = 1}}),
+           .flags = 2);
     DRIVER(cuMemMap, TO, 96, .handle = TO, .flags = 2);
     DRIVER(cuMemAddressFree, TO, 96);
     DRIVER(cuMemRelease, TO);

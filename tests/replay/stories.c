@@ -137,7 +137,7 @@ static void activities(void)
         CUpti_ActivityUnifiedMemoryCounter2 counter = {CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER,
                                                        kind,
                                                        4096,
-                                                       now + 100 * kind,
+                                                       now + INT64_C(100) * kind,
                                                        kind == 3 ? 0 : now + 1000,
                                                        0x8000,
                                                        .srcId = 0,
