@@ -77,8 +77,10 @@ def test_eight_threads_each_keep_their_own_kernels_streams_events_and_memory(tmp
 
 
 def test_eight_threads_with_too_small_a_buffer_lose_only_what_is_counted(tmp_path):
+    """CUPTI has one count for all that it drops, which here includes some of the 80 memsets."""
     run = stress(tmp_path, "threads", "finalize", 10, ["--gpu-buffer", "128KiB"])
-    assert_accounted_for(run, len(run.trace["gpu/kernels"]), run.trace["losses"])
+    dropped_memsets = 80 - len(run.trace["gpu/memsets"])
+    assert_accounted_for(run, len(run.trace["gpu/kernels"]) - dropped_memsets, run.trace["losses"])
 
 
 @pytest.mark.parametrize(
