@@ -148,13 +148,19 @@ static void joined(void)
     MPI_Comm_disconnect(&comm);
 }
 
-/* For one rank, which sends 12 bytes to each of the two jobs that it starts. */
+/* For one rank, which starts a job in each of the two ways and sends it 12 bytes. */
 static void spawning(void)
 {
+    char *arguments[] = {"spawned", NULL};
     for (int job = 0; job < 2; job++) {
         MPI_Comm child;
-        MPI_Comm_spawn(program, (char *[]){"spawned", NULL}, 1, MPI_INFO_NULL, 0, WORLD, &child,
-                       MPI_ERRCODES_IGNORE);
+        if (job == 0)
+            MPI_Comm_spawn(program, arguments, 1, MPI_INFO_NULL, 0, WORLD, &child,
+                           MPI_ERRCODES_IGNORE);
+        else
+            MPI_Comm_spawn_multiple(1, &program, (char **[]){arguments}, (int[]){1},
+                                    (MPI_Info[]){MPI_INFO_NULL}, 0, WORLD, &child,
+                                    MPI_ERRCODES_IGNORE);
         MPI_Send((int[]){1, 2, 3}, 3, MPI_INT, 0, job, child);
         MPI_Comm_disconnect(&child);
     }
