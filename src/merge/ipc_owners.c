@@ -1,6 +1,7 @@
 #include "merge/ipc_owners.h"
 
 #include "core/failure.h"
+#include "merge/rows_search.h"
 
 struct ends {
     int32_t source, destination;
@@ -51,26 +52,6 @@ static int64_t call_at(struct rows *copies, int64_t index)
     return ((const struct cuda_copies_row *)rows_at(copies, index))->call;
 }
 
-/* The first row whose call is not below `call`. GPU work is in nearly the order of its calls, so
- * the search widens from the last result and stays within the pages that are in memory. */
-static int64_t first_of_call(struct rows *copies, int64_t call, int64_t near)
-{
-    int64_t low = near;
-    int64_t high = near;
-    for (int64_t step = 1; low > 0 && call_at(copies, low - 1) >= call; step *= 2)
-        low = low > step ? low - step : 0;
-    for (int64_t step = 1; high < copies->count && call_at(copies, high) < call; step *= 2)
-        high = high + step < copies->count ? high + step : copies->count;
-    while (low < high) {
-        int64_t middle = low + (high - low) / 2;
-        if (call_at(copies, middle) < call)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static struct ends agreed(struct ends a, struct ends b)
 {
     return (struct ends){a.source == b.source ? a.source : -1,
@@ -102,17 +83,15 @@ static void read_batch(struct batch *batch, struct rows *copies, int64_t call, i
 static void name_in_work(struct rows *copies, struct rows *work)
 {
     struct batch batch = {.call = -1, .of_all = {-1, -1}};
-    int64_t near = 0;
+    struct rows_search by_call = {copies, 0, offsetof(struct cuda_copies_row, call), 0};
     for (int64_t i = 0; i < work->count && !failure(); i++) {
         const struct gpu_copies_row *copy = rows_at(work, i);
         int64_t call = copy->origin >= 0 ? copy->origin : copy->call;
         int64_t bytes = copy->bytes;
         if (call < 0)
             continue;
-        if (call != batch.call) {
-            near = first_of_call(copies, call, near);
-            read_batch(&batch, copies, call, near);
-        }
+        if (call != batch.call)
+            read_batch(&batch, copies, call, rows_search_above(&by_call, call - 1));
         int32_t id = dictionary_find(&batch.sizes, &bytes, sizeof bytes);
         struct ends ends = (size_t)id < batch.of_size.count ? batch.of_size.at[id] : batch.of_all;
         if (names_a_rank(ends)) {

@@ -9,12 +9,12 @@ static int64_t key_at(const struct rows_search *search, int64_t index)
     return key;
 }
 
-int64_t rows_search(struct rows_search *search, int64_t key)
+int64_t rows_search_above(struct rows_search *search, int64_t key)
 {
     int64_t first = search->first;
     int64_t end = search->rows ? search->rows->count : first;
     if (end == first)
-        return -1;
+        return end;
     int64_t low = search->near > first ? search->near : first;
     int64_t high = low + 1;
     for (int64_t step = 1; low > first && key_at(search, low) > key; step *= 2) {
@@ -30,5 +30,11 @@ int64_t rows_search(struct rows_search *search, int64_t key)
         *(key_at(search, middle) <= key ? &low : &high) = middle;
     }
     search->near = low;
-    return key_at(search, low) == key ? low : -1;
+    return low + (key_at(search, low) <= key);
+}
+
+int64_t rows_search(struct rows_search *search, int64_t key)
+{
+    int64_t last = rows_search_above(search, key) - 1;
+    return last >= search->first && key_at(search, last) == key ? last : -1;
 }

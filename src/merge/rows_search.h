@@ -12,6 +12,9 @@ struct rows_search {
     int64_t near;
 };
 
+/* The first row from `first` on with a greater key, or the end. */
+int64_t rows_search_above(struct rows_search *search, int64_t key);
+
 /* The last row from `first` on that has this key, or -1. */
 int64_t rows_search(struct rows_search *search, int64_t key);
 

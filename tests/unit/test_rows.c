@@ -1,6 +1,7 @@
 #include "unit.h"
 
 #include "merge/compress.h"
+#include "merge/rows_search.h"
 #include "merge/rows_sort.h"
 
 #include <dlfcn.h>
@@ -62,6 +63,31 @@ TEST(sorting_is_stable_and_leaves_earlier_rows_alone)
             previous = i < 5 ? previous : row;
         }
         assert_int_equal(sum, counts[c] * (counts[c] - 1) / 2);
+        rows_free(rows);
+    }
+}
+
+TEST(a_search_finds_what_a_scan_finds_wherever_the_last_one_ended)
+{
+    enum { FIRST = 3, KEYS = 20 };
+    for (int64_t count = FIRST; count < 70; count++) {
+        struct rows *rows = filled(folders, count, KEYS);
+        rows_sort(rows, FIRST, offsetof(struct pair, key));
+        struct rows_search search = {rows, FIRST, offsetof(struct pair, key), 0};
+        for (int turn = 0; turn < 100; turn++) {
+            int64_t key = random_below(KEYS + 4) - KEYS / 2 - 2;
+            int64_t above = FIRST;
+            int64_t last = -1;
+            for (int64_t i = FIRST; i < count; i++) {
+                const struct pair *row = rows_at(rows, i);
+                above += row->key <= key;
+                last = row->key == key ? i : last;
+            }
+            if (random_below(2))
+                assert_int_equal(rows_search_above(&search, key), above);
+            else
+                assert_int_equal(rows_search(&search, key), last);
+        }
         rows_free(rows);
     }
 }
