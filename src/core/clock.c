@@ -54,7 +54,7 @@ bool clock_is_tsc(void)
     return counter.tsc;
 }
 
-static int64_t read_clock(clockid_t id)
+int64_t clock_kernel_ns(clockid_t id)
 {
     struct timespec time;
     clock_gettime(id, &time);
@@ -63,7 +63,7 @@ static int64_t read_clock(clockid_t id)
 
 int64_t clock_monotonic_ns(void)
 {
-    return read_clock(CLOCK_MONOTONIC);
+    return clock_kernel_ns(CLOCK_MONOTONIC);
 }
 
 int64_t clock_now_by_call(void)
@@ -101,7 +101,7 @@ struct clock_pair clock_pair_now(void)
         int64_t before = clock_now_fenced();
         int64_t monotonic = clock_monotonic_ns();
         int64_t after = clock_now_fenced();
-        int64_t wall = read_clock(CLOCK_REALTIME);
+        int64_t wall = clock_kernel_ns(CLOCK_REALTIME);
         int64_t took = clock_now_fenced() - before;
         if (took < least) {
             least = took;

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 /* The counter and the kernel's clocks at one moment. */
 struct clock_pair {
@@ -18,6 +19,8 @@ bool clock_is_tsc(void);
 /* Not reordered with the code around it, for measuring offsets. */
 int64_t clock_now_fenced(void);
 struct clock_pair clock_pair_now(void);
+
+int64_t clock_kernel_ns(clockid_t id);
 
 /* For time limits. */
 int64_t clock_monotonic_ns(void);

@@ -1,12 +1,12 @@
 #include "lifecycle/ancestors.h"
 
+#include "core/clock.h"
 #include "core/files.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 /* Of /proc/PID/stat, counted from 1. */
@@ -72,17 +72,10 @@ static uint64_t stat_field(const char *stat, int number)
     return at ? strtoull(at, NULL, 10) : 0;
 }
 
-static int64_t read_clock(clockid_t id)
-{
-    struct timespec time = {0};
-    clock_gettime(id, &time);
-    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
-}
-
 void ancestors_read(struct ancestors *ancestors)
 {
-    int64_t now = read_clock(CLOCK_REALTIME);
-    int64_t booted = now - read_clock(CLOCK_BOOTTIME);
+    int64_t now = clock_kernel_ns(CLOCK_REALTIME);
+    int64_t booted = now - clock_kernel_ns(CLOCK_BOOTTIME);
     int64_t tick_ns = 1000000000 / sysconf(_SC_CLK_TCK);
     struct bytes file = {0};
     pid_t pid = getpid();
