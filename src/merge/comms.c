@@ -114,13 +114,13 @@ void comms_end(struct conversion *conversion, struct comms *comms)
             dictionary_add(&share->comm_names, &key, sizeof key);
     }
     if (comms->met_unknown)
-        SHARE_ADD(share, notes, conversion->rank,
-                  share_text(share, "some operations have no comm, peer or seq: their communicator "
-                                    "was made by a call that was not recorded"));
+        share_add_note(share, conversion->rank,
+                       "some operations have no comm, peer or seq: their communicator "
+                       "was made by a call that was not recorded");
     if (comms->met_unordered)
-        SHARE_ADD(share, notes, conversion->rank,
-                  share_text(share, "some messages have no seq: their communicator lets them "
-                                    "overtake each other (mpi_assert_allow_overtaking)"));
+        share_add_note(share, conversion->rank,
+                       "some messages have no seq: their communicator lets them "
+                       "overtake each other (mpi_assert_allow_overtaking)");
     ARRAY_FREE(&comms->all);
     dictionary_free(&comms->handles);
     dictionary_free(&comms->siblings);

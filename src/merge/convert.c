@@ -112,10 +112,10 @@ static void give_unlinked_clock(struct share *share, int rank, struct spool_head
     const struct spool_header *reference = share->clock_reference ? share->clock_reference : header;
     struct spool_clock clock;
     if (unlinked_clock(header, reference, &clock) == BASIS_ANY_WALL)
-        SHARE_ADD(share, notes, rank,
-                  share_text(share, "the clock bound is assumed: this rank is placed by the wall "
-                                    "clock, which a kernel did not report as synchronised; each is "
-                                    "taken to be right within 1 s"));
+        share_add_note(share, rank,
+                       "the clock bound is assumed: this rank is placed by the wall "
+                       "clock, which a kernel did not report as synchronised; each is "
+                       "taken to be right within 1 s");
     header->clock = clock;
 }
 

@@ -207,9 +207,9 @@ void gpu_rows_end(struct conversion *conversion, struct gpu_rows *gpu)
     /* CUPTI promises no accuracy. A bound that the trace itself contradicts would be a lie. */
     if (lead > conversion->gpu_stamp_error) {
         conversion->gpu_stamp_error += lead;
-        SHARE_ADD(share, notes, conversion->rank,
-                  share_text(share, "GPU times are less exact than usual: CUPTI stamped some work "
-                                    "before its launch, and gpu_clock_error_ns is wider by that"));
+        share_add_note(share, conversion->rank,
+                       "GPU times are less exact than usual: CUPTI stamped some work "
+                       "before its launch, and gpu_clock_error_ns is wider by that");
     }
     rows_free(gpu->launches);
     rows_free(gpu->nodes.search.rows);

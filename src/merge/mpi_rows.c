@@ -129,7 +129,7 @@ void mpi_rows_end(struct conversion *conversion, struct mpi_rows *mpi)
                 SEQUENCE_MAX_ENVELOPES});
     }
     if (unordered)
-        SHARE_ADD(share, notes, conversion->rank,
-                  share_text(share, "some messages have no seq: threads raced on their envelope, "
-                                    "or they follow an operation whose outcome was never seen"));
+        share_add_note(share, conversion->rank,
+                       "some messages have no seq: threads raced on their envelope, "
+                       "or they follow an operation whose outcome was never seen");
 }

@@ -189,20 +189,16 @@ static void tie_kernel(struct search *search, int64_t index, const struct gpu_ke
     search->first_left = least(search->first_left, launched);
 }
 
-static void add_note(struct conversion *conversion, const char *text)
-{
-    SHARE_ADD(conversion->share, notes, conversion->rank, share_text(conversion->share, text));
-}
-
 static void account_for_kernels_left(struct search *search)
 {
     struct conversion *conversion = search->conversion;
     struct nccl_rows *rows = search->rows;
     int64_t left = search->left_in_graphs + search->left_outside;
     if (left && rows->members.count == 0) {
-        add_note(conversion, "NCCL's kernels ran, but its operations are not recorded: that takes "
-                             "NCCL 2.23 or later, and ranktrace run or NCCL_PROFILER_PLUGIN set to "
-                             "libranktrace.so");
+        share_add_note(conversion->share, conversion->rank,
+                       "NCCL's kernels ran, but its operations are not recorded: that takes "
+                       "NCCL 2.23 or later, and ranktrace run or NCCL_PROFILER_PLUGIN set to "
+                       "libranktrace.so");
         return;
     }
     int64_t lost =
@@ -240,8 +236,9 @@ static void account_for_kernels_lost(struct search *search)
         affected |= member->known && member->first_capture < INT64_MAX;
     }
     if (affected)
-        add_note(conversion, "NCCL operations in CUDA graphs may be missing: a replay is known by "
-                             "its kernel, and kernels are missing");
+        share_add_note(conversion->share, conversion->rank,
+                       "NCCL operations in CUDA graphs may be missing: a replay is known by "
+                       "its kernel, and kernels are missing");
 }
 
 void nccl_find_runs(struct conversion *conversion, struct nccl_rows *rows)

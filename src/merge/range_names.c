@@ -74,7 +74,7 @@ void range_names_end(struct conversion *conversion, struct range_names *names)
                  "%" PRId64 " ranges and marks have abridged names: the program made more "
                  "different names than RANKTRACE_NVTX_NAMES allows, or registered over 128 MiB",
                  names->abridged);
-        SHARE_ADD(conversion->share, notes, conversion->rank, share_text(conversion->share, text));
+        share_add_note(conversion->share, conversion->rank, text);
     }
     ARRAY_FREE(&names->clean);
 }

@@ -56,6 +56,11 @@ int32_t share_text(struct share *share, const char *text)
     return strings_add(&share->strings, text, strlen(text));
 }
 
+void share_add_note(struct share *share, int32_t rank, const char *text)
+{
+    SHARE_ADD(share, notes, rank, share_text(share, text));
+}
+
 void share_add_loss(struct share *share, struct losses_row row, enum table table,
                     enum loss_cause cause)
 {

@@ -68,6 +68,8 @@ void share_free(struct share *share);
 int32_t strings_add(struct dictionary *strings, const void *text, size_t size);
 int32_t share_text(struct share *share, const char *text);
 
+void share_add_note(struct share *share, int32_t rank, const char *text);
+
 /* Fills in the row's texts. */
 void share_add_loss(struct share *share, struct losses_row row, enum table table,
                     enum loss_cause cause);
