@@ -1,6 +1,7 @@
 #include "merge/numbering.h"
 
 #include "core/failure.h"
+#include "merge/crossed_collectives.h"
 #include "merge/job_tables.h"
 #include "merge/nccl_rows.h"
 #include "merge/union.h"
@@ -113,6 +114,7 @@ void numbering_agree(const struct link *link, struct share *share, struct number
     union_free(&strings);
     agree_on_stacks(link, share, numbering);
     agree_on_comms(link, share, numbering);
+    crossed_collectives_separate(link, share, &numbering->rows[TABLE_mpi_comms]);
     agree_on_opened(link, share, numbering, TABLE_mpi_windows, &share->windows);
     agree_on_opened(link, share, numbering, TABLE_mpi_files, &share->files);
     agree_on_names(link, share, numbering, TABLE_mpi_comms, &share->comm_names);

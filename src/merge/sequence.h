@@ -17,6 +17,8 @@ enum {
 /* An operation that is matched by its request has numbers from a multiple of this on. */
 #define SEQ_SERIES (INT64_C(1) << 40)
 enum { SEQ_MAX_SERIES = (1 << 23) - 2 };
+/* The last series, for crossed_collectives.h. */
+#define SEQ_NONBLOCKING ((SEQ_MAX_SERIES + 1) * SEQ_SERIES)
 
 enum { SEQUENCE_MAX_ENVELOPES = 1 << 19 };
 

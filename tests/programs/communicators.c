@@ -1,6 +1,7 @@
 /* Every way to make a communicator, on four ranks. Each is named for the way, and used. */
 #include "scenario.h"
 
+#include <stdbool.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -213,6 +214,28 @@ static void overtaking(void)
     }
 }
 
+#ifdef OPEN_MPI
+/* On the second communicator, the last rank has the barrier before the all-reduce. */
+static void crossed(void)
+{
+    int size;
+    MPI_Comm_size(WORLD, &size);
+    for (int i = 0; i < 2; i++) {
+        MPI_Comm comm;
+        MPI_Request request;
+        bool barrier_first = i == 1 && rank == size - 1;
+        MPI_Comm_dup(WORLD, &comm);
+        use(comm, i ? "crossed" : "in order");
+        if (barrier_first)
+            MPI_Barrier(comm);
+        MPI_Iallreduce(MPI_IN_PLACE, &number, 1, MPI_LONG, MPI_MAX, comm, &request);
+        if (!barrier_first)
+            MPI_Barrier(comm);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+}
+#endif
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
@@ -223,6 +246,9 @@ int main(int argc, char **argv)
         SCENARIO(spawned),
         SCENARIO(star),
         SCENARIO(overtaking),
+#ifdef OPEN_MPI
+        SCENARIO(crossed),
+#endif
 #if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
         SCENARIO(from_groups),
 #endif

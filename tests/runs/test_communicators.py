@@ -8,8 +8,8 @@ WORLD, ALL = "MPI_COMM_WORLD", [0, 1, 2, 3]
 HALVES = {"low": (WORLD, [0, 1]), "high": (WORLD, [2, 3])}
 
 
-def scenario(folder, name, ranks=4):
-    return traced(folder, ranks, program("tests/programs/communicators"), name)
+def scenario(folder, name, ranks=4, flags=()):
+    return traced(folder, ranks, program("tests/programs/communicators"), name, flags=flags)
 
 
 def require_untraced(folder, name, ranks):
@@ -101,3 +101,22 @@ def test_messages_that_may_overtake_get_no_guess(tmp_path):
     for table in ("mpi/sends", "mpi/receives"):
         assert trace.rows(table, "tag", "seq") == [(1, -1), (1, -1), (2, 0)] * 2
     assert trace["notes"].text.str.contains("overtak").any()
+
+
+@pytest.mark.parametrize("recovered", [False, True], ids=["merged", "recovered"])
+def test_blocking_and_non_blocking_collectives_that_cross_are_numbered_apart(tmp_path, recovered):
+    require_untraced(tmp_path, "crossed", 3)
+    run = scenario(tmp_path, "crossed", 3, ["--merge", "later"] if recovered else [])
+    trace = run.recover() if recovered else run.trace
+    parts = trace.with_calls("mpi/collectives")
+    parts["comm_name"] = list(trace["mpi/comms"].name[parts.comm])
+    counts = parts[parts.comm_name != WORLD].value_counts(["comm_name", "seq", "call_name"])
+    assert {key: count for key, count in counts.items() if count} == {
+        ("in order", 0, "MPI_Barrier"): 3,
+        ("in order", 1, "MPI_Iallreduce"): 3,
+        ("in order", 2, "MPI_Barrier"): 3,
+        ("crossed", 0, "MPI_Barrier"): 3,
+        ("crossed", 1, "MPI_Barrier"): 3,
+        ("crossed", 2**63 - 2**40, "MPI_Iallreduce"): 3,
+    }
+    assert recovered or sum("on 1 communicator the ranks" in line for line in run.said) == 1
