@@ -136,5 +136,6 @@ TEST(either_library_gives_what_zlib_inflates_and_noise_is_left_alone)
 RUN(CASE(rows_that_went_to_disk_can_be_changed_and_read_back),
     CASE(a_short_array_needs_no_folder_and_a_long_one_says_so),
     CASE(sorting_is_stable_and_leaves_earlier_rows_alone),
+    CASE(a_search_finds_what_a_scan_finds_wherever_the_last_one_ended),
     CASE(shuffling_gathers_each_byte_of_the_rows),
     CASE(either_library_gives_what_zlib_inflates_and_noise_is_left_alone))
