@@ -21,7 +21,8 @@
     L(NO_SPOOL,     "the rank left no spool, so every table lacks its rows") \
     L(GRAPHS,       "CUPTI reported no work for some graph launches: its buffers on the GPU ran out (RANKTRACE_GPU_BUFFER), unless those graphs have no kernel, copy or memset") \
     L(EARLY,        "they came before CUDA or MPI started, and no more could wait in memory") \
-    L(NCCL_UNTOLD,  "so many of NCCL's kernels ran whose operations are not known, one or more each: NCCL did not tell its profiler plugin, or their graph was updated")
+    L(NCCL_UNTOLD,  "so many of NCCL's kernels ran whose operations are not known, one or more each: NCCL did not tell its profiler plugin, or their graph was updated") \
+    PART_CAUSES(L)
 /* clang-format on */
 
 enum loss_cause {

@@ -3,6 +3,8 @@
 #ifndef RANKTRACE_CORE_OPTIONS_H
 #define RANKTRACE_CORE_OPTIONS_H
 
+#include "core/parts/all.h"
+
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -52,7 +54,8 @@
     O(gpu_wait,     GPU_WAIT,     DURATION, "", "5s", \
       "How long MPI_Finalize waits for GPU work in flight before it counts that work as lost.") \
     O(cupti,        CUPTI,        PATH,     "", "", \
-      "The libcupti to load. By default the one that the program has loaded, else the one that ranktrace was built with, else the loader's choice.")
+      "The libcupti to load. By default the one that the program has loaded, else the one that ranktrace was built with, else the loader's choice.") \
+    PART_OPTIONS(O)
 /* clang-format on */
 
 /* A choice is its position in the list. */

@@ -10,10 +10,14 @@
 #ifndef RANKTRACE_CORE_RECORDS_H
 #define RANKTRACE_CORE_RECORDS_H
 
+#include "core/parts/all.h"
+
 #include "core/records/cuda.h"
 #include "core/records/nccl.h"
 #include "core/records/nvtx.h"
 #include "core/records/process.h"
+#include "core/records/samples.h"
+#include "core/records/stacks.h"
 
 #include <stdint.h>
 
@@ -58,12 +62,11 @@ static inline void handle_swap(int64_t last[static CODING_DELTAS])
     R(os_name) R(thread_end) R(as_thread) R(name_budget) R(name_part) R(attributes) \
     R(range_push) R(range_pop) R(range_start) R(range_end) R(mark) \
     R(category_name) R(thread_name) R(id_push) R(id_pop) \
-    R(nccl_start) R(nccl_comm) R(nccl_operation) R(nccl_launch) R(nccl_task)
+    R(nccl_start) R(nccl_comm) R(nccl_operation) R(nccl_launch) R(nccl_task) \
+    PART_RECORDS(R)
 
 /* In the journal. Ids count from 1. A long text is several records with one id. */
 #define RECORD_text(F)          F(UNSIGNED, id) F(TAIL, size)
-#define RECORD_frame(F)         F(UNSIGNED, id) F(UNSIGNED, parent) F(UNSIGNED, module) F(UNSIGNED, build_id) F(UNSIGNED, offset)
-#define RECORD_site(F)          F(UNSIGNED, id) F(UNSIGNED, table) F(UNSIGNED, name) F(UNSIGNED, success) F(UNSIGNED, frame)
 #define RECORD_note(F)          F(UNSIGNED, text)
 
 /* A thread takes over the lane; the tail is its name. */

@@ -24,7 +24,7 @@ enum {
     SPOOL_JOURNAL_LANE = 0,
     SPOOL_MAX_KINDS = 256,
     SPOOL_MAX_TABLES = 64,
-    SPOOL_MAX_CAUSES = 16
+    SPOOL_MAX_CAUSES = 32
 };
 
 struct block_header {

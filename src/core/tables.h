@@ -6,6 +6,8 @@
 #ifndef RANKTRACE_CORE_TABLES_H
 #define RANKTRACE_CORE_TABLES_H
 
+#include "core/parts/all.h"
+
 #include "core/columns/cuda.h"
 #include "core/columns/gpu.h"
 #include "core/columns/ipc.h"
@@ -13,6 +15,8 @@
 #include "core/columns/mpi.h"
 #include "core/columns/nccl.h"
 #include "core/columns/ranges.h"
+#include "core/columns/samples.h"
+#include "core/columns/stacks.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -80,7 +84,8 @@ enum { TRACE_FORMAT_VERSION = 1 };
     T(nccl_comms,      "nccl/comms",      "One row for each NCCL communicator of the job.") \
     T(nccl_members,    "nccl/members",    "The members of NCCL communicators that are ranks of the job, by comm and comm_rank.") \
     T(nccl_operations, "nccl/operations", "Each rank's part in a NCCL collective, and its sends and receives. The parts of a collective agree in comm and seq; a send and its receive agree in comm, sender, receiver and seq.") \
-    T(cuda_ipc_links, "cuda/ipc_links", "From exporter to importer: a row for each time that a rank opened an IPC handle.")
+    T(cuda_ipc_links, "cuda/ipc_links", "From exporter to importer: a row for each time that a rank opened an IPC handle.") \
+    PART_TABLES(T)
 
 #define OWNER_COLUMN(C) \
     C(rank, RANK, none, "The rank in MPI_COMM_WORLD.")

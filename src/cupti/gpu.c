@@ -84,11 +84,15 @@ static void on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
 
 #define RESOURCE(name) CUPTI_CBID_RESOURCE_##name
 
-static const CUpti_CallbackId resources[] = {
-    RESOURCE(CU_INIT_FINISHED),         RESOURCE(CONTEXT_CREATED),
-    RESOURCE(CONTEXT_DESTROY_STARTING), RESOURCE(STREAM_CREATED),
-    RESOURCE(STREAM_DESTROY_STARTING),  RESOURCE(MODULE_UNLOAD_STARTING),
-    RESOURCE(GRAPHNODE_CREATED),        RESOURCE(GRAPHNODE_CLONED)};
+static const CUpti_CallbackId resources[] = {RESOURCE(CU_INIT_FINISHED),
+                                             RESOURCE(CONTEXT_CREATED),
+                                             RESOURCE(CONTEXT_DESTROY_STARTING),
+                                             RESOURCE(STREAM_CREATED),
+                                             RESOURCE(STREAM_DESTROY_STARTING),
+                                             RESOURCE(MODULE_UNLOAD_STARTING),
+                                             RESOURCE(GRAPHNODE_CREATED),
+                                             RESOURCE(GRAPHNODE_CLONED),
+                                             RESOURCE(MODULE_LOADED)};
 
 static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
 {
@@ -106,6 +110,8 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
     } else if (id == RESOURCE(STREAM_CREATED) || id == RESOURCE(STREAM_DESTROY_STARTING)) {
         stream_changed(data->context, data->resourceHandle.stream,
                        id == RESOURCE(STREAM_CREATED) ? OBJECT_MADE : OBJECT_DESTROYED);
+    } else if (id == RESOURCE(MODULE_LOADED)) {
+        pc_sampling_module_loaded(data);
     } else if (id == RESOURCE(MODULE_UNLOAD_STARTING)) {
         if (gpu.collecting)
             pc_sampling_collect();
@@ -181,7 +187,7 @@ bool gpu_start(const struct options *options, bool inside_cuda)
         note("CUDA calls are recorded, but no kernels or copies: %s", failure());
     failure_clear();
     versions_record(NULL);
-    pc_sampling_start(options->pc_sampling);
+    pc_sampling_start(options);
     enable_callbacks();
     atexit(drain);
     if (driver_is_up)

@@ -116,9 +116,14 @@ static void consider(CUcontext context)
     failure_clear();
 }
 
-void pc_sampling_start(int64_t mode)
+void pc_sampling_start(const struct options *options)
 {
-    sampling.mode = (int)mode;
+    sampling.mode = (int)options->pc_sampling;
+}
+
+void pc_sampling_module_loaded(const CUpti_ResourceData *data)
+{
+    (void)data;
 }
 
 void pc_sampling_before_launch(const CUpti_CallbackData *data)

@@ -4,10 +4,12 @@
 #ifndef RANKTRACE_CUPTI_PC_SAMPLING_H
 #define RANKTRACE_CUPTI_PC_SAMPLING_H
 
+#include "core/options.h"
 #include "cupti/vendor.h"
 
 /* Takes a PC_SAMPLING_ value of core/options.h. The rest does nothing if that is off. */
-void pc_sampling_start(int64_t mode);
+void pc_sampling_start(const struct options *options);
+void pc_sampling_module_loaded(const CUpti_ResourceData *data);
 
 void pc_sampling_before_launch(const CUpti_CallbackData *data);
 void pc_sampling_after_launch(void);

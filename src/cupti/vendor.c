@@ -8,6 +8,7 @@
 
 struct cupti_functions cupti;
 struct driver_functions driver;
+static void *cupti_library;
 
 static void *open_library(const char *name)
 {
@@ -55,6 +56,7 @@ bool vendor_load(const char *path)
     int driver_version = 0;
     if (load_driver(&driver_version)) {
         void *library = *path ? open_library(path) : open_cupti(driver_version);
+        cupti_library = library;
         if (library) {
 #define F(name) cupti.name = find(library, "cupti" #name, "CUPTI 12 or later is needed");
             CUPTI_FUNCTIONS(F)
@@ -65,6 +67,13 @@ bool vendor_load(const char *path)
     }
     dlerror();
     return !failure();
+}
+
+void *cupti_function(const char *name)
+{
+    void *function = dlsym(cupti_library, name);
+    dlerror();
+    return function;
 }
 
 const char *cupti_error_name(CUptiResult result)

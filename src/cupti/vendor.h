@@ -43,6 +43,9 @@ enum { STATE_DOMAIN = 6, STATE_FATAL_ERROR = 1 };
 /* `path` is the user's choice of libcupti, or "". What is missing is a failure (core/failure.h). */
 bool vendor_load(const char *path);
 
+/* For functions that only some versions have, or only some features need. NULL if it is absent. */
+void *cupti_function(const char *name);
+
 const char *cupti_error_name(CUptiResult result);
 
 /* Otherwise a failure that names the function and the error. */

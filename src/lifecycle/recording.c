@@ -10,6 +10,7 @@
 #include "merge/annotated.h"
 #include "pmpi/messages.h"
 #include "pmpi/wrapper.h"
+#include "stack/call_site.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -137,6 +138,7 @@ void recording_start(bool inside_cuda)
     }
     own.starter = (int)syscall(SYS_gettid);
     note_other_tools(&own.recording.options);
+    call_sites_start(&own.recording.options);
     own.has_gpu = gpu_start(&own.recording.options, inside_cuda);
     is_gpu_memory = own.has_gpu ? gpu_holds : NULL;
     heartbeat_start();

@@ -2,6 +2,8 @@
 
 #include "core/failure.h"
 #include "merge/call_rows.h"
+#include "merge/counter_rows.h"
+#include "merge/cpu_rows.h"
 #include "merge/gpu_rows.h"
 #include "merge/heap.h"
 #include "merge/mpi_rows.h"
@@ -21,6 +23,8 @@ struct replay {
     struct gpu_rows gpu;
     struct range_rows ranges;
     struct nccl_rows nccl;
+    struct counter_rows counter;
+    struct cpu_rows cpu;
 };
 
 static void take(struct replay *replay, struct lane_replay *lane)
@@ -31,6 +35,8 @@ static void take(struct replay *replay, struct lane_replay *lane)
         !mpi_rows_take(conversion, &replay->mpi, position, &lane->waiting) &&
         !gpu_rows_take(conversion, &replay->gpu, position, &lane->waiting) &&
         !range_rows_take(conversion, &replay->ranges, &lane->calls, &lane->waiting) &&
+        !cpu_rows_take(conversion, &replay->cpu, &lane->calls, &lane->waiting) &&
+        !counter_rows_take(conversion, &replay->counter, &lane->calls, &lane->waiting) &&
         !nccl_rows_take(conversion, &replay->nccl, &lane->calls, &lane->waiting))
         conversion_damaged(conversion, position->now);
 }
@@ -107,6 +113,8 @@ void replay(struct conversion *conversion)
     gpu_rows_end(conversion, &replay.gpu);
     range_rows_end(conversion, &replay.ranges);
     nccl_rows_end(conversion, &replay.nccl);
+    cpu_rows_end(conversion, &replay.cpu);
+    counter_rows_end(conversion, &replay.counter);
     known_threads_end(&conversion->known_threads, conversion->share);
     ARRAY_FREE(&replay.lanes);
     ARRAY_FREE(&heap);

@@ -110,3 +110,8 @@ uint32_t call_site(const struct callee *callee, const void *return_address)
     const struct entry *entry = table ? find(table, callee, return_address, &found) : NULL;
     return found ? entry->site : add_site(callee, return_address);
 }
+
+void call_sites_start(const struct options *options)
+{
+    (void)options;
+}

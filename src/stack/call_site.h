@@ -3,7 +3,11 @@
 #ifndef RANKTRACE_STACK_CALL_SITE_H
 #define RANKTRACE_STACK_CALL_SITE_H
 
+#include "core/options.h"
 #include "core/tables.h"
+
+/* Once there is a spool, and before any call is recorded. The caller may be within cuInit. */
+void call_sites_start(const struct options *options);
 
 /* A recorded function. Its address identifies it. */
 struct callee {

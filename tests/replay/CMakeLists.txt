@@ -20,8 +20,8 @@ endforeach()
 file(CONFIGURE OUTPUT callback_names.h CONTENT "${names}\n")
 
 # Named as the driver is, so that ranktrace finds it already loaded, with CUPTI's functions in it.
-add_library(mock SHARED mock_activities.c mock_callbacks.c mock_driver.c mock_sampling.c
-  mock_script.c)
+file(GLOB mock_sources CONFIGURE_DEPENDS mock_*.c)
+add_library(mock SHARED ${mock_sources})
 target_include_directories(mock PUBLIC . PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(mock SYSTEM INTERFACE ${RANKTRACE_CUPTI_INCLUDE_DIRS})
 target_link_libraries(mock PUBLIC Threads::Threads)

@@ -47,14 +47,6 @@
 #define COLUMNS_notes(C) OWNER_COLUMN(C) \
     C(text, TEXT, none, "What is missing and why.")
 
-#define COLUMNS_stacks(C) \
-    C(parent,   ROW,  stacks, "The caller, or -1.") \
-    C(function, TEXT, none,   "The function, demangled; module+offset where the code has no symbols.") \
-    C(file,     TEXT, none,   "The source file; empty without debug information.") \
-    C(line,     INT,  none,   "The line, or 0.") \
-    C(module,   TEXT, none,   "The executable or library.") \
-    C(offset,   LONG, none,   "The address within the module, as addr2line takes it; -1 where the line is known.")
-
 #define COLUMNS_metadata(C) OWNER_COLUMN(C) \
     C(key,   TEXT, none, "The key.") \
     C(value, TEXT, none, "The value.")

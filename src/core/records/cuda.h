@@ -51,9 +51,6 @@
 #define RECORD_unified_memory(F) F(PAST, start) F(UNSIGNED, duration) F(SIGNED, device) F(UNSIGNED, kind) F(UNSIGNED, cause) \
                                  F(UNSIGNED, address) F(UNSIGNED, bytes) F(UNSIGNED, count)
 #define RECORD_overhead(F) F(PAST, start) F(UNSIGNED, duration) F(UNSIGNED, kind)
-/* Both add to what came before. */
-#define RECORD_pc_sample(F)   F(UNSIGNED, device) F(UNSIGNED, function) F(UNSIGNED, offset) F(UNSIGNED, stall) F(UNSIGNED, count) F(UNSIGNED, not_issued)
-#define RECORD_pc_sampling(F) F(UNSIGNED, device) F(UNSIGNED, mode) F(UNSIGNED, period) F(UNSIGNED, total) F(UNSIGNED, dropped) F(UNSIGNED, non_user)
 
 /* The `kind` of the records of calls, by the words of the trace. That of GPU work is a text. */
 #define LAUNCH_KINDS(K) K(kernel) K(cooperative_kernel) K(graph) K(host_function)
