@@ -28,6 +28,17 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _add_output(command: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    """Add the flags that `output.show` takes as `form` and `top`."""
+    command.add_argument("--top", type=_positive, metavar="N", help="show the first N rows")
+    forms = command.add_mutually_exclusive_group()
+    for form in ("json", "csv"):
+        purpose = f"print {form.upper()}, with every column and exact values"
+        forms.add_argument(f"--{form}", dest="form", action="store_const", const=form, help=purpose)
+    command.set_defaults(form="table")
+    return command
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="ranktrace",

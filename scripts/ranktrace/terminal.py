@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import shutil
+import sys
 from collections.abc import Iterable, Sequence
 
 
@@ -56,12 +58,23 @@ def rank_list(ranks: Iterable[int], most: int = 6) -> str:
     return f"rank {text}" if len(ordered) == 1 else f"ranks {text}"
 
 
-def table(rows: Sequence[Sequence[str]], width: int = 100) -> list[str]:
-    """Align rows: a name on the left, cut so that the lines fit, then numbers on the right."""
+def width() -> int:
+    """The columns that a table may fill. A file or pipe takes longer lines than most terminals."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else 200
+
+
+def table(rows: Sequence[Sequence[str]], width: int = 100, text: Sequence[int] = (0,)) -> list[str]:
+    """Align rows: the columns of `text` on the left, cut so that the lines fit, the rest right."""
     cells = [[printable(cell) for cell in row] for row in rows]
-    first, *others = (max(map(len, column)) for column in zip(*cells))
-    first = min(first, max(20, width - sum(others) - 2 * len(others)))
+    widths = [max(map(len, column)) for column in zip(*cells)]
+    room = width - 2 * (len(widths) - 1) - sum(w for i, w in enumerate(widths) if i not in text)
+    for done, place in enumerate(sorted(text, key=widths.__getitem__)):
+        widths[place] = min(widths[place], max(20, room // (len(text) - done)))
+        room -= widths[place]
     return [
-        "  ".join([shorten(name, first).ljust(first), *map(str.rjust, numbers, others)]).rstrip()
-        for name, *numbers in cells
+        "  ".join(
+            shorten(cell, size).ljust(size) if place in text else cell.rjust(size)
+            for place, (cell, size) in enumerate(zip(row, widths))
+        ).rstrip()
+        for row in cells
     ]

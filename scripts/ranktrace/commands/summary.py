@@ -3,47 +3,42 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable
-from typing import Any
 
 import pandas as pd
 
 from ranktrace.analysis import gaps, gpu, ipc, memory, nccl, ranges, times
-from ranktrace.terminal import counted, duration, printable, rank_list, size, table
+from ranktrace.output import Layout, number, percent, table_lines
+from ranktrace.terminal import counted, duration, printable, rank_list, size
 from ranktrace.trace import Trace
 
 _MAIN_ROWS, _BRIEF_ROWS = 6, 3
 
-# A frame's column, its heading, and how a value is written.
-_Layout = list[tuple[str, str, Callable[[Any], str]]]
-
-_NUMBER, _PERCENT = "{:,}".format, "{:.1%}".format
-_TIMES: _Layout = [
-    ("calls", "calls", _NUMBER),
+_TIMES: Layout = [
+    ("calls", "calls", number),
     ("seconds", "total", duration),
-    ("share", "share", _PERCENT),
+    ("share", "share", percent),
     ("min", "rank min", duration),
     ("median", "median", duration),
     ("max", "max", duration),
     ("slowest_rank", "slowest", "rank {}".format),
 ]
-_COPIES: _Layout = [
-    ("copies", "copies", _NUMBER),
+_COPIES: Layout = [
+    ("copies", "copies", number),
     ("bytes", "size", size),
     ("seconds", "total", duration),
 ]
-_MEMORY: _Layout = [
-    ("allocations", "allocations", _NUMBER),
+_MEMORY: Layout = [
+    ("allocations", "allocations", number),
     ("peak", "peak", size),
     ("peak_rank", "on", "rank {}".format),
     ("still_held", "still held", size),
 ]
-_IPC: _Layout = [
-    ("calls", "calls", _NUMBER),
-    ("handles", "handles", _NUMBER),
+_IPC: Layout = [
+    ("calls", "calls", number),
+    ("handles", "handles", number),
     ("bytes", "size", size),
 ]
-_STALLS: _Layout = [("samples", "samples", _NUMBER), ("share", "share", _PERCENT)]
+_STALLS: Layout = [("samples", "samples", number), ("share", "share", percent)]
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -111,13 +106,6 @@ def _gaps(trace: Trace, most: int) -> list[str]:
     return lines
 
 
-def _table(title: str, frame: pd.DataFrame, layout: _Layout, most: int) -> list[str]:
+def _table(title: str, frame: pd.DataFrame, layout: Layout, most: int) -> list[str]:
     """The first rows of a frame whose first column names them; no lines for an empty frame."""
-    if frame.empty:
-        return []
-    if len(frame) > most:
-        title += f" (top {most} of {len(frame):,})"
-    shown = frame.head(most)
-    columns = [[title, *shown.iloc[:, 0]]]
-    columns += [[heading, *map(write, shown[name])] for name, heading, write in layout]
-    return table(list(zip(*columns)))
+    return table_lines(frame, [(frame.columns[0], title, str), *layout], most)
