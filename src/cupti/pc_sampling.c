@@ -5,17 +5,13 @@
 #include "core/failure.h"
 #include "core/notes.h"
 #include "core/options.h"
-#include "cupti/devices.h"
+#include "cupti/gpu_claim.h"
 #include "cupti/sampler.h"
 #include "stack/modules.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
-#include <sys/socket.h>
-#include <sys/un.h>
-#include <unistd.h>
 
 #define PATIENCE_NS INT64_C(5000000000)
 
@@ -52,25 +48,6 @@ static bool lock(void)
     return false;
 }
 
-/* A name in the abstract socket namespace is a lock for the whole host that needs no file and ends
- * with its process. Nothing listens on it. */
-static bool claim(uint32_t device)
-{
-    char uuid[UUID_TEXT_SIZE];
-    if (!device_uuid((int)device, uuid))
-        return fail("the driver does not say which GPU this is");
-    struct sockaddr_un name = {.sun_family = AF_UNIX};
-    snprintf(name.sun_path + 1, sizeof name.sun_path - 1, "ranktrace-pc-sampling-%s", uuid);
-    int holder = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (holder >= 0 && bind(holder, (const struct sockaddr *)&name, sizeof name) == 0)
-        return true;
-    if (errno != EADDRINUSE)
-        failure_set("the ranks cannot agree who samples: %s", strerror(errno));
-    if (holder >= 0)
-        close(holder);
-    return false;
-}
-
 static struct sampled_gpu *gpu_numbered(uint32_t device)
 {
     for (size_t i = 0; i < sampling.gpus.count; i++)
@@ -79,7 +56,7 @@ static struct sampled_gpu *gpu_numbered(uint32_t device)
     if (!ARRAY_PUSH(&sampling.gpus, (struct sampled_gpu){.device = device}))
         return NULL;
     struct sampled_gpu *gpu = &sampling.gpus.at[sampling.gpus.count - 1];
-    gpu->claimed = claim(device);
+    gpu->claimed = gpu_claim(device);
     return gpu;
 }
 
