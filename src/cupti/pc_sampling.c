@@ -5,6 +5,7 @@
 #include "core/failure.h"
 #include "core/notes.h"
 #include "core/options.h"
+#include "cupti/cubins.h"
 #include "cupti/gpu_claim.h"
 #include "cupti/sampler.h"
 #include "stack/modules.h"
@@ -15,8 +16,10 @@
 
 #define PATIENCE_NS INT64_C(5000000000)
 
+enum { SHORTEST_PERIOD_LOG2 = 5, MAX_RESTARTS = 16, DEVICE_BITS = 64 };
+
 struct sampled_gpu {
-    uint32_t device;
+    uint32_t device, restarts;
     bool claimed;
     CUcontext context;
     struct sampler *sampler;
@@ -24,13 +27,20 @@ struct sampled_gpu {
 
 static struct {
     atomic_int mode;
-    atomic_bool started, serializing;
+    struct sampler_settings settings;
+    atomic_bool started, serializing, overflowed;
+    atomic_bool waits_for_peers; /* the process has kernels that do */
+    atomic_uint generation;      /* of the samplers; a new one makes every context unfamiliar */
+    /* A bit for each GPU: cubins were loaded on it; this process will not sample it. */
+    atomic_uint_fast64_t loaded_on, declined;
     pthread_mutex_t lock;
     struct ARRAY_OF(struct sampled_gpu) gpus;
 } sampling = {.lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP};
 
-/* The id + 1 of the context that this thread last launched in. */
-static _Thread_local uint32_t familiar_context;
+/* The id + 1 of the context that this thread last launched in, and the generation then. */
+static _Thread_local struct {
+    uint32_t context, generation;
+} familiar;
 
 /* The holder calls CUPTI, which may want a lock of the driver's that a thread in a callback has, or
  * may call back itself. So nobody waits for ever. */
@@ -60,55 +70,165 @@ static struct sampled_gpu *gpu_numbered(uint32_t device)
     return gpu;
 }
 
-/* A kernel that waits for another rank's would never end if it ran alone. */
+static uint64_t bit_of(uint32_t device)
+{
+    return device < DEVICE_BITS ? UINT64_C(1) << device : 0;
+}
+
+static void decline(uint32_t device)
+{
+    sampling.declined |= bit_of(device);
+    if (!sampling.started && !(sampling.loaded_on & ~sampling.declined))
+        cubins_discard();
+}
+
+/* A kernel that waits for another rank's would never end if it ran alone. NCCL's are known by their
+ * names when they come; any kernel of a program that uses NVSHMEM may be one. */
 static bool may_serialize(void)
 {
     if (sampling.mode != PC_SAMPLING_SERIALIZED)
         return false;
-    if (!module_defining("ncclGetVersion") && !module_defining("nvshmemx_init_status"))
+    if (!sampling.waits_for_peers && !module_defining("nvshmemx_init_status"))
         return true;
-    note("PC samples are continuous, not serialized: running NCCL's or NVSHMEM's kernels one at a "
-         "time would hang the job");
+    note("PC samples are continuous, not serialized, once NCCL's or NVSHMEM's kernels are loaded: "
+         "running those one at a time would hang the job");
     return false;
 }
 
-static void consider(CUcontext context)
+static void start_sampler(struct sampled_gpu *gpu, CUcontext context)
+{
+    struct sampler_settings settings = sampling.settings;
+    settings.serialized = may_serialize();
+    if (settings.serialized)
+        sampling.serializing = true;
+    gpu->context = context;
+    gpu->sampler = sampler_start(context, gpu->device, settings);
+    sampling.started = sampling.started || gpu->sampler;
+}
+
+static void stop_sampler(struct sampled_gpu *gpu)
+{
+    if (gpu->sampler)
+        sampler_stop(gpu->sampler);
+    gpu->sampler = NULL;
+    gpu->context = NULL;
+}
+
+/* Each starts again, continuous, at the next launch in its context. */
+static void stop_serializing(void)
+{
+    for (size_t i = 0; i < sampling.gpus.count; i++)
+        if (sampling.gpus.at[i].sampler)
+            stop_sampler(&sampling.gpus.at[i]);
+    sampling.generation++;
+    sampling.serializing = false;
+}
+
+static bool can_restart(const struct sampled_gpu *gpu)
+{
+    return gpu->sampler && sampler_overflowed(gpu->sampler) && gpu->restarts < MAX_RESTARTS;
+}
+
+static void look_for_overflow(void)
+{
+    bool any = false;
+    for (size_t i = 0; i < sampling.gpus.count; i++)
+        any = any || can_restart(&sampling.gpus.at[i]);
+    sampling.overflowed = any;
+}
+
+static void consider(CUcontext context, bool may_wait)
 {
     uint32_t device;
     struct sampled_gpu *gpu =
         cupti_succeeded(cupti.GetDeviceId(context, &device), "cuptiGetDeviceId")
             ? gpu_numbered(device)
             : NULL;
-    if (gpu && gpu->claimed && !gpu->context) {
-        bool serialized = may_serialize();
-        gpu->context = context;
-        gpu->sampler = sampler_start(context, device, serialized);
-        sampling.started = sampling.started || gpu->sampler;
-        sampling.serializing = serialized;
-    } else if (gpu && gpu->sampler && gpu->context != context) {
-        note("PC samples cover one context on each GPU, and a rank launched kernels in another");
+    if (gpu && gpu->context == context && may_wait && can_restart(gpu)) {
+        gpu->restarts++;
+        stop_sampler(gpu);
+        look_for_overflow();
     }
-    if (failure())
-        note("no PC samples are recorded: %s", failure());
-    failure_clear();
+    if (gpu && !gpu->claimed)
+        decline(device);
+    else if (gpu && !gpu->context)
+        start_sampler(gpu, context);
+    else if (gpu && gpu->sampler && gpu->context != context)
+        note("PC samples cover one context on each GPU, and a rank launched kernels in another");
+    note_failure(sampling.started ? "some PC samples are missing" : "no PC samples are recorded");
 }
 
 void pc_sampling_start(const struct options *options)
 {
+    sampling.settings = (struct sampler_settings){.period_log2 = SHORTEST_PERIOD_LOG2 +
+                                                                 (uint32_t)options->pc_period,
+                                                  .hardware_bytes = (size_t)options->pc_buffer,
+                                                  .scratch_bytes = (size_t)options->pc_scratch};
+    if (options->pc_sampling != PC_SAMPLING_OFF)
+        cubins_start(options->pc_cubins);
+    sampling.generation++;
     sampling.mode = (int)options->pc_sampling;
 }
 
+static bool names_peer_kernel(const void *text, size_t size)
+{
+    static const char *const names[] = {"ncclDevKernel", "ncclKernel", "ncclSymDevKernel",
+                                        "ncclSymkDevKernel", "nvshmemi_"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (memmem(text, size, names[i], strlen(names[i])))
+            return true;
+    return false;
+}
+
+/* The driver holds locks here, so the sampler is left to the next launch. */
 void pc_sampling_module_loaded(const CUpti_ResourceData *data)
 {
-    (void)data;
+    const CUpti_ModuleResourceData *module = data->resourceDescriptor;
+    if (sampling.mode == PC_SAMPLING_OFF || !module || !module->pCubin)
+        return;
+    if (sampling.mode == PC_SAMPLING_SERIALIZED && !sampling.waits_for_peers &&
+        names_peer_kernel(module->pCubin, module->cubinSize))
+        sampling.waits_for_peers = true;
+    uint32_t device = DEVICE_BITS;
+    if (data->context && cupti.GetDeviceId(data->context, &device) != CUPTI_SUCCESS)
+        device = DEVICE_BITS;
+    if (sampling.declined & bit_of(device))
+        return;
+    sampling.loaded_on |= bit_of(device);
+    cubins_add(module->pCubin, module->cubinSize);
+}
+
+/* Only the launch of one kernel has a valid name. */
+static bool launches_peer_kernel(const CUpti_CallbackData *data)
+{
+    return !strstr(data->functionName, "Graph") && !strstr(data->functionName, "MultiDevice") &&
+           data->symbolName && names_peer_kernel(data->symbolName, strlen(data->symbolName));
+}
+
+/* Stopping a sampler waits for the kernels that are running, which may be waiting for this one. */
+static bool may_wait_before(const CUpti_CallbackData *data)
+{
+    return !launches_peer_kernel(data);
 }
 
 void pc_sampling_before_launch(const CUpti_CallbackData *data)
 {
-    if (!data->context || familiar_context == data->contextUid + 1 || !lock())
+    if (sampling.mode == PC_SAMPLING_OFF)
         return;
-    familiar_context = data->contextUid + 1;
-    consider(data->context);
+    if (sampling.mode == PC_SAMPLING_SERIALIZED && launches_peer_kernel(data))
+        sampling.waits_for_peers = true;
+    bool settled = !data->context || (familiar.context == data->contextUid + 1 &&
+                                      familiar.generation == sampling.generation &&
+                                      !(sampling.overflowed && may_wait_before(data)));
+    if ((settled && !(sampling.serializing && sampling.waits_for_peers)) || !lock())
+        return;
+    if (sampling.serializing && sampling.waits_for_peers)
+        stop_serializing();
+    if (data->context) {
+        familiar.context = data->contextUid + 1;
+        familiar.generation = sampling.generation;
+        consider(data->context, may_wait_before(data));
+    }
     pthread_mutex_unlock(&sampling.lock);
 }
 
@@ -125,6 +245,7 @@ void pc_sampling_collect(void)
     for (size_t i = 0; i < sampling.gpus.count; i++)
         if (sampling.gpus.at[i].sampler)
             sampler_collect(sampling.gpus.at[i].sampler);
+    look_for_overflow();
     pthread_mutex_unlock(&sampling.lock);
 }
 
@@ -135,15 +256,10 @@ void pc_sampling_forget(CUcontext context)
         sampling.mode = PC_SAMPLING_OFF; /* the context may not be touched again */
         return;
     }
-    for (size_t i = 0; i < sampling.gpus.count; i++) {
-        struct sampled_gpu *gpu = &sampling.gpus.at[i];
-        if (context && gpu->context != context)
-            continue;
-        if (gpu->sampler)
-            sampler_stop(gpu->sampler);
-        gpu->sampler = NULL;
-        gpu->context = NULL;
-    }
+    for (size_t i = 0; i < sampling.gpus.count; i++)
+        if (!context || sampling.gpus.at[i].context == context)
+            stop_sampler(&sampling.gpus.at[i]);
+    look_for_overflow();
     pthread_mutex_unlock(&sampling.lock);
 }
 
@@ -156,4 +272,6 @@ void pc_sampling_stop(bool idle)
         note("the last PC samples are missing: GPU work was still running when recording ended");
     }
     sampling.mode = PC_SAMPLING_OFF;
+    sampling.started = sampling.serializing = false;
+    cubins_stop();
 }

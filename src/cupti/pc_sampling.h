@@ -1,13 +1,12 @@
-/* Decides which contexts are sampled, and when their samples are collected. A GPU can be sampled by
- * one process; a second gets nothing and runs five times slower. So the first rank to launch a
- * kernel on a GPU claims it. Any thread. */
+/* Decides which contexts are sampled and how, and when their samples are collected. The first rank
+ * to launch a kernel on a GPU claims it (gpu_claim.h). Any thread. */
 #ifndef RANKTRACE_CUPTI_PC_SAMPLING_H
 #define RANKTRACE_CUPTI_PC_SAMPLING_H
 
 #include "core/options.h"
 #include "cupti/vendor.h"
 
-/* Takes a PC_SAMPLING_ value of core/options.h. The rest does nothing if that is off. */
+/* The rest does nothing if the options leave sampling off. */
 void pc_sampling_start(const struct options *options);
 void pc_sampling_module_loaded(const CUpti_ResourceData *data);
 

@@ -7,10 +7,19 @@
 
 struct sampler;
 
+struct sampler_settings {
+    bool serialized;
+    uint32_t period_log2;
+    size_t hardware_bytes, scratch_bytes; /* 0 leaves it to CUPTI */
+};
+
 /* NULL with a failure (core/failure.h). */
-struct sampler *sampler_start(CUcontext context, uint32_t device, bool serialized);
+struct sampler *sampler_start(CUcontext context, uint32_t device, struct sampler_settings settings);
 
 void sampler_collect(struct sampler *sampler);
+
+/* If so it takes no more samples, and only a new sampler will. */
+bool sampler_overflowed(const struct sampler *sampler);
 
 /* Collects the rest, and frees it. The context must still exist. */
 void sampler_stop(struct sampler *sampler);

@@ -160,6 +160,11 @@ bool gpu_rows_take(struct conversion *conversion, struct gpu_rows *gpu,
     case KIND_overhead:
         add_overhead(conversion, &record->overhead);
         return true;
+    case KIND_pc_sample:
+        sample_rows_add(conversion, &gpu->samples, &record->pc_sample,
+                        record->pc_sample.serialized ? unwrap(gpu, record->pc_sample.id)
+                                                     : SAMPLE_NO_LAUNCH);
+        return true;
     default:
         return argument_rows_take(conversion, &gpu->arguments, position, record) ||
                sample_rows_take(conversion, &gpu->samples, record);
@@ -182,6 +187,17 @@ static int64_t tie_to_calls(struct rows *work, int64_t first, struct gpu_rows *g
         awaited_work_found(&gpu->arguments.awaited, row->call);
     }
     return lead;
+}
+
+static void tie_samples_to_calls(struct conversion *conversion, struct gpu_rows *gpu)
+{
+    struct rows *samples = conversion->share->tables[TABLE_gpu_pc_samples];
+    struct rows_search launches = {gpu->launches, 0, offsetof(struct launch, id), 0};
+    for (int64_t i = first_row(conversion, TABLE_gpu_pc_samples); i < samples->count; i++) {
+        struct gpu_pc_samples_row *row = rows_edit(samples, i);
+        int64_t found = row->call == SAMPLE_NO_LAUNCH ? -1 : rows_search(&launches, row->call);
+        row->call = found < 0 ? -1 : ((const struct launch *)rows_at(gpu->launches, found))->call;
+    }
 }
 
 void gpu_rows_end(struct conversion *conversion, struct gpu_rows *gpu)
@@ -211,8 +227,9 @@ void gpu_rows_end(struct conversion *conversion, struct gpu_rows *gpu)
                        "GPU times are less exact than usual: CUPTI stamped some work "
                        "before its launch, and gpu_clock_error_ns is wider by that");
     }
+    tie_samples_to_calls(conversion, gpu);
     rows_free(gpu->launches);
     rows_free(gpu->nodes.search.rows);
     argument_rows_end(conversion, &gpu->arguments);
-    sample_rows_end(&gpu->samples);
+    sample_rows_end(conversion, &gpu->samples);
 }

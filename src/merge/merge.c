@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "merge/chunks.h"
 #include "merge/convert.h"
+#include "merge/cubin_rows.h"
 #include "merge/ipc_links.h"
 #include "merge/tree.h"
 
@@ -79,6 +80,7 @@ bool merge(const struct merge_request *request)
     if (tree_agree(link)) {
         tally(link, &share, totals);
         ipc_links_make(link, &share);
+        cubin_rows_agree(link, &share, &numbering);
         numbering_agree(link, &share, &numbering);
         chunks_deliver(link, &share, &numbering, totals[INCOMPLETE_RANKS] == 0, &delivery);
         tree_agree(link);

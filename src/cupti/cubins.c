@@ -1,0 +1,154 @@
+#include "cupti/cubins.h"
+
+#include "core/dictionary.h"
+#include "core/files.h"
+#include "core/lane.h"
+#include "core/notes.h"
+#include "cupti/vendor.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <unistd.h>
+
+enum { PIECE_SIZE = 256 * RECORD_MAX_TAIL };
+
+struct waiting {
+    uint64_t offset, size;
+    bool settled; /* it has been recorded, or never will be */
+};
+
+static struct {
+    __typeof__(cuptiGetCubinCrc) *get_crc;
+    pthread_mutex_t lock;
+    int fd;
+    uint64_t limit, size;
+    struct dictionary crcs;
+    struct ARRAY_OF(struct waiting) waiting;
+} cubins = {.lock = PTHREAD_MUTEX_INITIALIZER, .fd = -1};
+
+void cubins_start(int64_t limit)
+{
+    cubins.get_crc = (__typeof__(cubins.get_crc))cupti_function("cuptiGetCubinCrc");
+    cubins.limit = (uint64_t)limit;
+}
+
+static bool open_file(void)
+{
+    char path[PATH_MAX];
+    errno = ENOENT;
+    if (cubins.fd < 0 && *spool_folder() && path_join(spool_folder(), "cubins-XXXXXX", path) &&
+        (cubins.fd = mkostemp(path, O_CLOEXEC)) >= 0)
+        unlink(path);
+    return cubins.fd >= 0;
+}
+
+static void keep(uint64_t crc, const void *cubin, size_t size)
+{
+    int32_t id = dictionary_find(&cubins.crcs, &crc, sizeof crc);
+    if (id >= 0 && cubins.waiting.at[id].size != size) {
+        cubins.waiting.at[id].settled = true;
+        note("some PC samples may have no source line or a wrong one: two cubins have one CRC");
+    }
+    if (id >= 0 || size > cubins.limit - cubins.size)
+        return;
+    if (!open_file() || !file_write_at(cubins.fd, cubin, size, cubins.size)) {
+        note("some PC samples may have no source line: cubins cannot be kept beside the spool: %s",
+             strerror(errno));
+    } else if (ARRAY_RESERVE(&cubins.waiting, cubins.waiting.count + 1) &&
+               dictionary_add(&cubins.crcs, &crc, sizeof crc) >= 0) {
+        cubins.waiting.at[cubins.waiting.count++] = (struct waiting){cubins.size, size, false};
+        cubins.size += size;
+    }
+    note_failure("some PC samples may have no source line");
+}
+
+uint64_t cubins_add(const void *cubin, size_t size)
+{
+    CUpti_GetCubinCrcParams asked = {CUpti_GetCubinCrcParamsSize, size, cubin, 0};
+    if (!cubins.get_crc || cubins.get_crc(&asked) != CUPTI_SUCCESS)
+        return 0;
+    /* The child of a fork has no spool, and may not write to its parent's file. */
+    if (spool_header()) {
+        pthread_mutex_lock(&cubins.lock);
+        keep(asked.cubinCrc, cubin, size);
+        pthread_mutex_unlock(&cubins.lock);
+    }
+    return asked.cubinCrc;
+}
+
+/* The answer is CUPTI's own, so it does not matter which cubins it asks about. */
+static void CUPTIAPI on_crc_wanted(const void *cubin, size_t size, uint64_t *crc)
+{
+    int saved_errno = errno;
+    *crc = cubins_add(cubin, size);
+    errno = saved_errno;
+}
+
+void cubins_watch(void)
+{
+    __typeof__(cuptiRegisterComputeCrcCallback) *watch =
+        (__typeof__(watch))cupti_function("cuptiRegisterComputeCrcCallback");
+    if (watch && cubins.get_crc)
+        watch(on_crc_wanted);
+}
+
+static bool record_piece(struct cubin_part_record part, const uint8_t *piece, size_t size)
+{
+    for (size_t at = 0; at < size; at += (size_t)part.size, part.offset += part.size) {
+        part.size = size - at < RECORD_MAX_TAIL ? (int64_t)(size - at) : RECORD_MAX_TAIL;
+        if (!lane_reserve(&this_lane))
+            return false;
+        lane_commit_tail(&this_lane, fill_cubin_part(&this_lane, part), piece + at,
+                         (size_t)part.size);
+    }
+    return true;
+}
+
+/* The merge drops a cubin that is not whole, and says so. */
+static void record(uint64_t crc, const struct waiting *cubin)
+{
+    static uint8_t piece[PIECE_SIZE];
+    for (uint64_t at = 0; at < cubin->size; at += sizeof piece) {
+        size_t size = cubin->size - at < sizeof piece ? cubin->size - at : sizeof piece;
+        struct cubin_part_record part = {(int64_t)crc, (int64_t)cubin->size, (int64_t)at, 0};
+        if (file_read_at(cubins.fd, piece, size, cubin->offset + at) != size ||
+            !record_piece(part, piece, size))
+            return;
+    }
+}
+
+void cubins_record(uint64_t crc)
+{
+    pthread_mutex_lock(&cubins.lock);
+    int32_t id = dictionary_find(&cubins.crcs, &crc, sizeof crc);
+    if (id >= 0 && !cubins.waiting.at[id].settled) {
+        cubins.waiting.at[id].settled = true;
+        record(crc, &cubins.waiting.at[id]);
+    }
+    pthread_mutex_unlock(&cubins.lock);
+}
+
+static void release(bool for_good)
+{
+    pthread_mutex_lock(&cubins.lock);
+    if (cubins.fd >= 0)
+        close(cubins.fd);
+    cubins.fd = -1;
+    cubins.size = 0;
+    if (for_good)
+        cubins.limit = 0;
+    dictionary_free(&cubins.crcs);
+    ARRAY_FREE(&cubins.waiting);
+    pthread_mutex_unlock(&cubins.lock);
+}
+
+void cubins_discard(void)
+{
+    release(false);
+}
+
+void cubins_stop(void)
+{
+    release(true);
+}
