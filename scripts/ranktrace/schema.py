@@ -27,7 +27,8 @@ SERIES_SHIFT = 40
 
 _MPI_CALL, _CUDA_CALL, _DEVICE = "row:mpi/calls", "row:cuda/calls", "row:gpu/devices"
 _TIMES = {"start": TIME, "end": TIME}
-_SPAN = {"rank": RANK, "thread": NUMBER, **_TIMES, "finished": FLAG, "name": TEXT}
+_THREAD_TIMES = {"rank": RANK, "thread": NUMBER, **_TIMES}
+_SPAN = {**_THREAD_TIMES, "finished": FLAG, "name": TEXT}
 _CALL = {**_SPAN, "stack": "row:stacks", "result": TEXT}
 _COMM, _WINDOW = "row:mpi/comms", "row:mpi/windows"
 _STARTED = {"rank": RANK, "call": _MPI_CALL, "done": _MPI_CALL}
@@ -98,6 +99,8 @@ OPTIONAL: dict[str, dict[str, str]] = {
         **dict.fromkeys(("gpu_start", "gpu_end"), TIME),
     },
     "marks": {"rank": RANK, "thread": NUMBER, **_TIMES, "name": TEXT, "parent": "row:ranges"},
+    "cpu/samples": {**_THREAD_TIMES, "stack": "row:stacks", "on_cpu": FLAG, "state": TEXT},
+    "cpu/sampling": {**_THREAD_TIMES, "method": TEXT, "samples": NUMBER, "cpu_ns": NUMBER},
     "mpi/polls": {
         "rank": RANK,
         "call": _MPI_CALL,
