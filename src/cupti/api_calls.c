@@ -19,15 +19,24 @@ static struct {
     _Atomic(const void *) runtime_address;
 } calls;
 
+static __attribute__((noinline)) void enter_without_site(const struct api_function *function)
+{
+    if (function->excluded)
+        current.call.start = clock_now();
+    else
+        call_enter(&current.call, TABLE_cuda_calls,
+                   call_site_by_stack(&function->callee, function->runtime));
+}
+
 void api_call_enter(const struct api_function *function, const CUpti_CallbackData *data)
 {
     if (current.depth++ == 0) {
         current.outermost = function;
         current.made_node = false;
-        if (function->excluded)
-            current.call.start = clock_now();
-        else
+        if (function->site)
             call_enter(&current.call, TABLE_cuda_calls, function->site);
+        else
+            enter_without_site(function);
     } else if (data->correlationId == current.correlation) {
         return;
     }

@@ -76,9 +76,12 @@ static void enable_domain(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomai
             !describe(name, all, exclusions, &function) ||
             !(functions[runtime][id] = malloc(sizeof function)))
             continue;
-        function.site = journal_site(TABLE_cuda_calls, function.name,
-                                     runtime ? "cudaSuccess" : "CUDA_SUCCESS", 0);
-        *functions[runtime][id] = function;
+        struct api_function *kept = functions[runtime][id];
+        *kept = function;
+        kept->callee =
+            (struct callee){TABLE_cuda_calls, kept->name, runtime ? "cudaSuccess" : "CUDA_SUCCESS"};
+        if (!function.excluded && !call_sites_have_stacks())
+            kept->site = call_site_by_stack(&kept->callee, runtime);
         cupti.EnableCallback(1, subscriber, domain, id);
     }
 }

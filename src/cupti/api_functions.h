@@ -7,13 +7,15 @@
 #include "core/options.h"
 #include "cupti/api_signatures.h"
 #include "cupti/vendor.h"
+#include "stack/call_site.h"
 
 enum { API_NAME_SIZE = 96 };
 
 struct api_function {
     struct api_signature signature;
     struct api_layout layout;
-    uint32_t site;
+    struct callee callee;
+    uint32_t site; /* 0 if it is excluded, or each call has its own stack */
     bool runtime;
     bool per_thread; /* its default stream is the thread's own */
     bool excluded;   /* it gets no row, and neither do the calls that it makes */

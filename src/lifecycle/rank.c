@@ -72,6 +72,7 @@ void rank_enter_init(void)
         return;
     init.thread = 0;
     init.entered = true;
+    call_sites_start(&rank.recording->options);
     call_enter_since(&init.call, TABLE_mpi_calls, call_site(init.callee, init.return_address),
                      init.began);
 }

@@ -39,7 +39,7 @@ int32_t defined_function(struct definitions *definitions, int64_t text)
     return defined->demangled;
 }
 
-static int32_t defined_frame(const struct definitions *definitions, int64_t id)
+int32_t defined_stack(const struct definitions *definitions, int64_t id)
 {
     return (uint64_t)id < definitions->frames.count ? definitions->frames.at[id] - 1 : -1;
 }
@@ -57,9 +57,14 @@ static void add_text(struct definitions *definitions, const struct record *recor
 
 static void add_frame(struct definitions *definitions, const struct frame_record *frame)
 {
-    struct frame_key key = {defined_frame(definitions, frame->parent),
+    struct frame_key key = {defined_stack(definitions, frame->parent),
                             defined_string(definitions, frame->module),
-                            defined_string(definitions, frame->build_id), frame->offset};
+                            defined_string(definitions, frame->build_id),
+                            frame->offset,
+                            (int32_t)frame->origin,
+                            defined_string(definitions, frame->function),
+                            defined_string(definitions, frame->file),
+                            (int32_t)frame->line};
     if (ARRAY_REACH(&definitions->frames, frame->id))
         definitions->frames.at[frame->id] =
             dictionary_add(&definitions->share->frames, &key, sizeof key) + 1;
@@ -71,7 +76,7 @@ static void add_site(struct definitions *definitions, const struct site_record *
         ARRAY_REACH(&definitions->sites, site->id))
         definitions->sites.at[site->id] = (struct site){
             (enum table)site->table, defined_string(definitions, site->name),
-            defined_string(definitions, site->success), defined_frame(definitions, site->frame)};
+            defined_string(definitions, site->success), defined_stack(definitions, site->frame)};
 }
 
 static bool add_metadata(struct definitions *definitions, struct metadata_record pair)

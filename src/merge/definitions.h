@@ -40,6 +40,10 @@ const void *defined_bytes(const struct definitions *definitions, int64_t text, s
 int32_t defined_string(struct definitions *definitions, int64_t text);
 int32_t defined_function(struct definitions *definitions, int64_t text); /* demangled */
 
+/* The value of a `stack` column for a frame of the journal; -1 for 0. It is renumbered with the
+ * rest of the row. Frames that differ here may still become one row of /stacks. */
+int32_t defined_stack(const struct definitions *definitions, int64_t id);
+
 /* NULL if it is undefined. */
 static inline const struct site *defined_site(const struct definitions *definitions, int64_t id)
 {

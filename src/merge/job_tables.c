@@ -1,68 +1,6 @@
 #include "merge/job_tables.h"
 
-#include "core/failure.h"
-#include "core/message.h"
-#include "stack/symbols.h"
-
-#include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
 #include <string.h>
-
-static int32_t add_text(struct dictionary *strings, const char *text)
-{
-    return strings_add(strings, text, strlen(text));
-}
-
-static int32_t add_address_as_name(struct dictionary *strings, const struct frame_key *frame)
-{
-    const char *path = dictionary_key(strings, frame->module);
-    const char *slash = strrchr(path, '/');
-    char name[NAME_MAX + 32];
-    snprintf(name, sizeof name, "%.*s%s0x%" PRIx64, NAME_MAX, slash ? slash + 1 : path,
-             *path ? "+" : "", (uint64_t)frame->offset);
-    return add_text(strings, name);
-}
-
-void job_tables_add_stacks(struct share *share, struct dictionary *strings,
-                           const struct dictionary *frames, struct ids *leaves)
-{
-    struct symbols symbols = {0};
-    for (int32_t id = 0; id < dictionary_count(frames); id++) {
-        const struct frame_key *frame = dictionary_key(frames, id);
-        symbols_ask(&symbols, dictionary_key(strings, frame->module),
-                    dictionary_key(strings, frame->build_id), frame->offset);
-    }
-    if (!failure() && !symbols_resolve(&symbols)) {
-        say("call sites have a module and an offset but no name: %s.",
-            failure() ? failure() : "lib/ranktrace/symbolizer gave no answer");
-        failure_clear();
-    }
-
-    /* The compiler may make several calls of one line, and each inlined call repeats its callers.
-     */
-    struct dictionary nodes = {0};
-    for (int32_t id = 0; id < dictionary_count(frames) && !failure(); id++) {
-        const struct frame_key *frame = dictionary_key(frames, id);
-        struct source_frame inlined[SYMBOLS_MAX_INLINED];
-        int count = symbols_next(&symbols, inlined);
-        int32_t row = (size_t)frame->parent < leaves->count ? leaves->at[frame->parent] : -1;
-        for (const struct source_frame *source = inlined; source < inlined + count; source++) {
-            int32_t function = *source->function ? add_text(strings, source->function)
-                                                 : add_address_as_name(strings, frame);
-            struct stacks_row node = {
-                row,          function,      add_text(strings, source->file),
-                source->line, frame->module, source->line ? -1 : frame->offset};
-            row = dictionary_add(&nodes, &node, sizeof node);
-        }
-        (void)ARRAY_PUSH(leaves, row);
-    }
-    for (int32_t id = 0; id < dictionary_count(&nodes); id++)
-        memcpy(rows_append(share->tables[TABLE_stacks]), dictionary_key(&nodes, id),
-               sizeof(struct stacks_row));
-    dictionary_free(&nodes);
-    ARRAY_FREE(&symbols.words);
-}
 
 /* After another member's failure a key may name no group; the merge is then given up. */
 static int32_t use_group(const struct share *share, const struct dictionary *groups, int32_t id,

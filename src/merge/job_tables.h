@@ -5,11 +5,6 @@
 
 #include "merge/share.h"
 
-/* Names each address once. `leaves` gets each frame's row: its innermost, where code was inlined.
- */
-void job_tables_add_stacks(struct share *share, struct dictionary *strings,
-                           const struct dictionary *frames, struct ids *leaves);
-
 void job_tables_add_comms(struct share *share, const struct dictionary *groups,
                           const struct dictionary *comms);
 

@@ -4,6 +4,7 @@
 #include "merge/crossed_collectives.h"
 #include "merge/job_tables.h"
 #include "merge/nccl_rows.h"
+#include "merge/stack_rows.h"
 #include "merge/union.h"
 
 #include <assert.h>
@@ -41,9 +42,11 @@ static void agree_on_stacks(const struct link *link, struct share *share,
     struct ids leaves = {0};
     translate_keys(&share->frames, offsetof(struct frame_key, module), &numbering->strings);
     translate_keys(&share->frames, offsetof(struct frame_key, build_id), &numbering->strings);
+    translate_keys(&share->frames, offsetof(struct frame_key, function), &numbering->strings);
+    translate_keys(&share->frames, offsetof(struct frame_key, file), &numbering->strings);
     union_gather(link, &frames, &share->frames);
     if (link->member == 0 && !failure())
-        job_tables_add_stacks(share, &numbering->all_strings, &frames.keys, &leaves);
+        stack_rows_add(share, &numbering->all_strings, &frames.keys, &leaves);
     union_scatter(link, &frames, &leaves, &numbering->rows[TABLE_stacks]);
     ARRAY_FREE(&leaves);
     union_free(&frames);

@@ -11,6 +11,7 @@
 struct __attribute__((packed)) frame_key {
     int32_t parent, module, build_id;
     int64_t offset;
+    int32_t origin, function, file, line;
 };
 
 /* Every rank of a communicator arrives at the same key without talking: ranks make the

@@ -1,117 +1,154 @@
 #include "stack/call_site.h"
 
-#include "core/array.h"
 #include "core/journal.h"
-#include "stack/modules.h"
+#include "core/notes.h"
+#include "stack/context_tree.h"
+#include "stack/id_table.h"
 
 #include <errno.h>
-#include <pthread.h>
-#include <stdatomic.h>
+#include <stdlib.h>
 
-struct entry {
-    _Atomic(const struct callee *) callee; /* stored last */
-    const void *return_address;
-    uint32_t site;
-};
+enum { MAX_PYTHON_DEPTH = 256 };
 
-/* An outgrown table is never freed, since a reader may be in it. Together they are no larger than
- * the current one. */
-struct site_table {
-    struct site_table *outgrown;
-    size_t size, used;
-    struct entry entries[];
+/* Too large for a small thread stack. */
+struct workspace {
+    code_address native[UNWIND_MAX_DEPTH];
+    struct python_frame python[MAX_PYTHON_DEPTH + 1], borrowed[MAX_PYTHON_DEPTH];
 };
 
 static struct {
-    pthread_mutex_t lock;
-    _Atomic(struct site_table *) table;
-} sites = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    atomic_bool stacks;
+    pthread_key_t workspace;
+    /* By callee and return address, or by callee and frame. A return address in a library that can
+     * be unloaded carries the number of its image. */
+    struct id_table by_address, by_frame;
+    _Atomic uint32_t newest_image;
+} sites = {.by_address = ID_TABLE_EMPTY, .by_frame = ID_TABLE_EMPTY};
 
-/* The site's entry, or the empty one where it belongs. */
-static inline struct entry *find(struct site_table *table, const struct callee *callee,
-                                 const void *return_address, bool *found)
+static uint32_t site_at_frame(const struct callee *callee, uint32_t frame)
 {
-    for (size_t i = hash_mix((uintptr_t)callee, (uintptr_t)return_address);; i++) {
-        struct entry *entry = &table->entries[i & (table->size - 1)];
-        const struct callee *held = atomic_load_explicit(&entry->callee, memory_order_acquire);
-        *found = held == callee && entry->return_address == return_address;
-        if (*found || !held)
-            return entry;
+    uint32_t site = id_table_find(&sites.by_frame, (uintptr_t)callee, frame);
+    if (!site) {
+        site = journal_site(callee->table, callee->name, callee->success, frame);
+        id_table_add(&sites.by_frame, (uintptr_t)callee, frame, site);
+    }
+    return site;
+}
+
+/* A program may load an interpreter at any time. Its code is then in an image that is new. */
+static void look_for_python(const code_address *frames, size_t count)
+{
+    uint32_t newest = 0;
+    for (size_t i = 0; i < count; i++)
+        if (frames[i] >> CODE_ADDRESS_BITS > newest)
+            newest = (uint32_t)(frames[i] >> CODE_ADDRESS_BITS);
+    if (newest > sites.newest_image) {
+        python_find();
+        sites.newest_image = newest;
     }
 }
 
-static void insert(struct site_table *table, const struct callee *callee,
-                   const void *return_address, uint32_t site)
+/* The number of innermost frames that a callback adds. The runtime's function calls the driver's
+ * hook itself, so it is the first frame beyond the tools, also where it is linked into a program
+ * without symbols. */
+static size_t frames_of_callback(const code_address *frames, size_t count, bool of_runtime)
 {
-    bool found;
-    struct entry *entry = find(table, callee, return_address, &found);
-    if (found)
-        return;
-    entry->return_address = return_address;
-    entry->site = site;
-    atomic_store_explicit(&entry->callee, callee, memory_order_release);
-    table->used++;
+    size_t first = 0;
+    for (const struct image *image;
+         first < count && (image = image_of(frames[first])) && image->role == IMAGE_TOOL;)
+        first++;
+    return first + (of_runtime && first < count && frames[first] != UNWIND_CUT);
 }
 
-static struct site_table *table_with_room(void)
+static struct workspace *own_workspace(void)
 {
-    struct site_table *old = sites.table;
-    if (old && old->used * 2 < old->size)
-        return old;
-    size_t size = old ? old->size * 2 : 256;
-    struct site_table *table = calloc(1, sizeof *table + size * sizeof *table->entries);
-    if (!table)
-        return NULL;
-    table->outgrown = old;
-    table->size = size;
-    for (size_t i = 0; old && i < old->size; i++)
-        if (old->entries[i].callee)
-            insert(table, old->entries[i].callee, old->entries[i].return_address,
-                   old->entries[i].site);
-    sites.table = table;
-    return table;
+    struct workspace *workspace = pthread_getspecific(sites.workspace);
+    if (workspace)
+        return workspace;
+    int saved_errno = errno;
+    workspace = malloc(sizeof *workspace);
+    if (workspace && pthread_setspecific(sites.workspace, workspace) != 0) {
+        free(workspace);
+        workspace = NULL;
+    }
+    if (!workspace)
+        note("some calls have no stack: out of memory");
+    errno = saved_errno;
+    return workspace;
+}
+
+uint32_t call_site_by_stack(const struct callee *callee, bool of_runtime)
+{
+    struct workspace *room = sites.stacks ? own_workspace() : NULL;
+    if (!room)
+        return site_at_frame(callee, 0);
+    size_t count = unwind_here(room->native, UNWIND_MAX_DEPTH);
+    size_t first = frames_of_callback(room->native, count, of_runtime);
+    struct taken_stack stack = {room->native + first, room->python, room->borrowed, count - first,
+                                .of_call = true};
+    if (!python_present())
+        look_for_python(room->native, count);
+    if (python_present()) {
+        stack.python_count = python_frames(room->python, MAX_PYTHON_DEPTH + 1);
+        stack.python_cut = stack.python_count > MAX_PYTHON_DEPTH;
+        stack.python_count -= stack.python_cut;
+        stack.borrowed_count =
+            python_borrowed_frames(room->borrowed, MAX_PYTHON_DEPTH, stack.python_count > 0);
+    }
+    return site_at_frame(callee, context_tree_add(&stack));
 }
 
 /* A return address may belong to the next line, so the frame is the byte before it. */
-static uint32_t describe_frame(const void *return_address)
+static __attribute__((noinline)) uint32_t find_site(const struct callee *callee,
+                                                    uintptr_t return_address)
 {
-    uintptr_t address = (uintptr_t)return_address - 1;
-    struct frame_record frame = {.offset = (int64_t)address};
-    struct module *module = malloc(sizeof *module); /* too large for a small thread stack */
-    if (module && module_containing(address, module)) {
-        frame.module = journal_text(module->path);
-        frame.build_id = journal_text(module->build_id);
-        frame.offset = (int64_t)(address - module->bias);
+    if (sites.stacks)
+        return call_site_by_stack(callee, false);
+    const struct image *image = image_at(return_address - 1, false);
+    code_address code = code_in(image, return_address - 1);
+    if (image && image->role == IMAGE_MPI4PY) {
+        struct python_frame frame;
+        if (!python_present())
+            look_for_python(&code, 1);
+        if (python_frames(&frame, 1))
+            return site_at_frame(callee, context_tree_add_python_site(&frame));
     }
-    free(module);
-    return journal_frame(frame);
-}
-
-/* Two threads may both describe a new site. The merge joins equal frames. */
-static __attribute__((noinline)) uint32_t add_site(const struct callee *callee,
-                                                   const void *return_address)
-{
-    int saved_errno = errno;
-    uint32_t site =
-        journal_site(callee->table, callee->name, callee->success, describe_frame(return_address));
-    pthread_mutex_lock(&sites.lock);
-    struct site_table *table = site ? table_with_room() : NULL;
-    if (table)
-        insert(table, callee, return_address, site);
-    pthread_mutex_unlock(&sites.lock);
-    errno = saved_errno;
+    uint64_t key = image && image->permanent ? return_address : code;
+    uint32_t site = image ? id_table_find(&sites.by_address, (uintptr_t)callee, key) : 0;
+    if (!site) {
+        site = site_at_frame(callee, context_tree_add_site(code));
+        if (image)
+            id_table_add(&sites.by_address, (uintptr_t)callee, key, site);
+    }
     return site;
 }
 
 uint32_t call_site(const struct callee *callee, const void *return_address)
 {
-    struct site_table *table = atomic_load_explicit(&sites.table, memory_order_acquire);
-    bool found = false;
-    const struct entry *entry = table ? find(table, callee, return_address, &found) : NULL;
-    return found ? entry->site : add_site(callee, return_address);
+    uint32_t site = id_table_find(&sites.by_address, (uintptr_t)callee, (uintptr_t)return_address);
+    return site ? site : find_site(callee, (uintptr_t)return_address);
 }
 
+bool call_sites_have_stacks(void)
+{
+    return sites.stacks;
+}
+
+static void turn_stacks_on(void)
+{
+    sites.stacks = pthread_key_create(&sites.workspace, free) == 0;
+    if (!sites.stacks)
+        note("calls have no stack: the program has used up the thread keys");
+}
+
+/* No thread waits for one that is in the loader, whose lock it may hold. */
 void call_sites_start(const struct options *options)
 {
-    (void)options;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    unwind_start();
+    if (!options->stacks)
+        return;
+    pthread_once(&once, turn_stacks_on);
+    unwind_load_library();
+    python_find();
 }

@@ -1,13 +1,17 @@
-/* Numbers the places that a function is called from. Any thread. A site that has been seen before
- * is found without a lock or a write; a new one is described in the journal. Keeps errno. */
+/* Numbers the places that a function is called from: the call site, or with RANKTRACE_STACKS the
+ * whole stack. Any thread. A place that has been seen before is found without a lock or a write; a
+ * new one is described in the journal. Keeps errno. */
 #ifndef RANKTRACE_STACK_CALL_SITE_H
 #define RANKTRACE_STACK_CALL_SITE_H
 
 #include "core/options.h"
 #include "core/tables.h"
 
-/* Once there is a spool, and before any call is recorded. The caller may be within cuInit. */
+/* Once there is a spool, and before any call is recorded; again does no harm. The caller may be
+ * within cuInit. */
 void call_sites_start(const struct options *options);
+
+bool call_sites_have_stacks(void);
 
 /* A recorded function. Its address identifies it. */
 struct callee {
@@ -15,7 +19,11 @@ struct callee {
     const char *name, *success;
 };
 
-/* The site's id, for call_enter. */
+/* The site's id, for call_enter. The calling thread is within that call. */
 uint32_t call_site(const struct callee *callee, const void *return_address);
+
+/* The same from a CUPTI callback, where only the stack tells the caller: without stacks the site
+ * has no place. `of_runtime` says that the function is the CUDA runtime's. */
+uint32_t call_site_by_stack(const struct callee *callee, bool of_runtime);
 
 #endif

@@ -58,6 +58,7 @@ bool elf_open(const char *path, struct elf_file *file)
         return false;
     file->data = data;
     file->size = (size_t)status.st_size;
+    stamp_of_file(&status, file->build_id);
     return read_sections(file);
 }
 

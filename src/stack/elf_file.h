@@ -9,7 +9,7 @@
 struct elf_file {
     const uint8_t *data;
     size_t size;
-    char build_id[BUILD_ID_SIZE];
+    char build_id[BUILD_ID_SIZE]; /* or what stands for it */
     const Elf64_Sym *symbols;
     size_t symbol_count;
     const char *names;

@@ -8,7 +8,13 @@
 #include <stdio.h>
 #include <string.h>
 
-void build_id_from_notes(const void *notes, size_t size, char out[static BUILD_ID_SIZE])
+void stamp_of_file(const struct stat *status, char out[static BUILD_ID_SIZE])
+{
+    snprintf(out, BUILD_ID_SIZE, "%lld bytes at %lld.%09ld", (long long)status->st_size,
+             (long long)status->st_mtim.tv_sec, status->st_mtim.tv_nsec);
+}
+
+const void *build_id_from_notes(const void *notes, size_t size, char out[static BUILD_ID_SIZE])
 {
     const uint8_t *bytes = notes;
     Elf64_Nhdr header;
@@ -17,11 +23,16 @@ void build_id_from_notes(const void *notes, size_t size, char out[static BUILD_I
         size_t name = at + sizeof header;
         size_t id = name + ((size_t)header.n_namesz + 3) / 4 * 4;
         at = id + ((size_t)header.n_descsz + 3) / 4 * 4;
-        if (at <= size && header.n_type == NT_GNU_BUILD_ID && header.n_namesz == 4 &&
-            memcmp(bytes + name, "GNU", 4) == 0)
-            for (size_t i = 0; i < header.n_descsz && 2 * i + 2 < BUILD_ID_SIZE; i++)
-                snprintf(out + 2 * i, 3, "%02x", bytes[id + i]);
+        if (at > size || header.n_type != NT_GNU_BUILD_ID || header.n_namesz != 4 ||
+            memcmp(bytes + name, "GNU", 4) != 0)
+            continue;
+        size_t digits = 0;
+        for (; digits / 2 < header.n_descsz && digits + 1 < BUILD_ID_SIZE; digits++)
+            out[digits] = "0123456789abcdef"[bytes[id + digits / 2] >> (digits % 2 ? 0 : 4) & 15];
+        out[digits] = 0;
+        return bytes + id;
     }
+    return NULL;
 }
 
 struct search {

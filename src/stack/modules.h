@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/stat.h>
 
 enum { BUILD_ID_SIZE = 129 };
 
@@ -21,7 +22,11 @@ bool module_containing(uintptr_t address, struct module *module);
  * it is in the global scope. Our own library does not count. NULL if there is none. */
 void *module_defining(const char *symbol);
 
-/* Looks for the build id among the ELF notes at `notes`. */
-void build_id_from_notes(const void *notes, size_t size, char out[static BUILD_ID_SIZE]);
+/* What stands for the build id of a file that has none: its size and when it was written. */
+void stamp_of_file(const struct stat *status, char out[static BUILD_ID_SIZE]);
+
+/* Looks for the build id among the ELF notes at `notes`. Gives its place, or NULL.
+ * Async-signal-safe. */
+const void *build_id_from_notes(const void *notes, size_t size, char out[static BUILD_ID_SIZE]);
 
 #endif

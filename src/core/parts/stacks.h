@@ -5,7 +5,9 @@
 /* clang-format off */
 #define STACKS_TABLES(T)
 #define STACKS_RECORDS(R)
-#define STACKS_OPTIONS(O)
+#define STACKS_OPTIONS(O) \
+    O(stacks, STACKS, SWITCH, "", "off", \
+      "Whether to record the whole call stack of MPI and CUDA calls, Python frames included. off keeps the call site alone.")
 #define STACKS_CAUSES(L)
 /* clang-format on */
 
