@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -63,6 +64,12 @@ def program(path):
     return BUILD / path
 
 
+@cache
+def session_folder():
+    """Launchers that share one race to make and remove it, so each test process has its own."""
+    return tempfile.TemporaryDirectory(prefix="ompi-")
+
+
 def environment(**more):
     kept = {k: v for k, v in os.environ.items() if not k.startswith("RANKTRACE_")}
     return {
@@ -70,6 +77,7 @@ def environment(**more):
         "OMPI_ALLOW_RUN_AS_ROOT": "1",
         "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
         "OMPI_MCA_rmaps_base_oversubscribe": "1",
+        "OMPI_MCA_orte_tmpdir_base": session_folder().name,
         "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
         # Every rank is on this machine, whose other interfaces may lead nowhere.
         "OMPI_MCA_btl_tcp_if_include": "lo",
