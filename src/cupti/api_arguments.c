@@ -26,6 +26,19 @@ static bool place_of(const char *name, size_t length, uint16_t *offset)
     return false;
 }
 
+static void insert(struct api_layout *layout, struct api_parameter parameter)
+{
+    bool wide = !parameter.access && parameter.size == sizeof(int64_t);
+    bool plain = wide || (!parameter.access && parameter.size == sizeof(uint32_t));
+    size_t at = wide ? layout->wide : plain ? layout->plain : layout->count;
+    memmove(&layout->parameters[at + 1], &layout->parameters[at],
+            (layout->count - at) * sizeof parameter);
+    layout->parameters[at] = parameter;
+    layout->wide += wide;
+    layout->plain += plain;
+    layout->count++;
+}
+
 static bool add_word(const char *word, size_t *end, struct api_layout *layout)
 {
     struct api_parameter parameter = {.size = sizeof(int64_t)};
@@ -42,7 +55,7 @@ static bool add_word(const char *word, size_t *end, struct api_layout *layout)
     if (layout->count == API_MAX_PARAMETERS || !place_of(word, length, &parameter.to))
         return false;
     layout->has_stream |= parameter.to == offsetof(struct api_arguments, stream);
-    layout->parameters[layout->count++] = parameter;
+    insert(layout, parameter);
     return true;
 }
 
@@ -61,13 +74,7 @@ static int64_t value_of(const struct api_parameter *parameter, const uint8_t *at
     int64_t value = 0;
     if (parameter->access == '&')
         return (int64_t)at;
-    /* A size that the compiler knows makes a plain load. */
-    if (parameter->size == sizeof(int64_t))
-        memcpy(&value, at, sizeof(int64_t));
-    else if (parameter->size == sizeof(int32_t))
-        memcpy(&value, at, sizeof(int32_t));
-    else
-        memcpy(&value, at, parameter->size);
+    memcpy(&value, at, parameter->size);
     if (parameter->access != '*')
         return value;
     const void *written = (const void *)value;
@@ -87,15 +94,26 @@ void api_arguments_read(const struct api_layout *layout, const void *parameters,
                                                 .levels = 1,
                                                 .element_bytes = 1,
                                                 .count = 1};
-    *arguments = absent;
+    /* One by one, since the string instruction that would copy the whole is slow to start. */
+#define A(name) arguments->name = absent.name;
+    API_ARGUMENTS(A)
+#undef A
     arguments->kind = kind;
     arguments->has_stream = layout->has_stream;
     arguments->succeeded = succeeded;
-    for (int i = 0; parameters && i < layout->count; i++) {
-        const struct api_parameter *parameter = &layout->parameters[i];
-        *(int64_t *)((uint8_t *)arguments + parameter->to) =
-            value_of(parameter, (const uint8_t *)parameters + parameter->from, succeeded);
-    }
+    if (!parameters)
+        return;
+    const uint8_t *from = parameters;
+    uint8_t *to = (uint8_t *)arguments;
+    const struct api_parameter *next = layout->parameters;
+    const struct api_parameter *wide_end = next + layout->wide;
+    const struct api_parameter *plain_end = next + layout->plain;
+    for (; next < wide_end; next++)
+        *(int64_t *)(to + next->to) = *(const int64_t *)(from + next->from);
+    for (; next < plain_end; next++)
+        *(int64_t *)(to + next->to) = *(const uint32_t *)(from + next->from);
+    for (; next < layout->parameters + layout->count; next++)
+        *(int64_t *)(to + next->to) = value_of(next, from + next->from, succeeded);
 }
 
 int64_t api_volume(const struct api_arguments *arguments, int64_t unit)

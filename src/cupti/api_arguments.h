@@ -35,8 +35,10 @@ typedef void api_expander(struct api_arguments *arguments, int64_t index);
 
 enum { API_MAX_PARAMETERS = 12 };
 
+/* Sorted into plain 8-byte values, plain 4-byte values and the rest, so that reading the first two
+ * takes no decision for each. */
 struct api_layout {
-    int count;
+    uint8_t wide, plain, count; /* where each of the three ends */
     bool has_stream;
     struct api_parameter {
         uint16_t from, to; /* offsets in the two structs */

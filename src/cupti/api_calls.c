@@ -1,5 +1,6 @@
 #include "cupti/api_calls.h"
 
+#include "core/array.h"
 #include "core/calls.h"
 #include "core/notes.h"
 #include "cupti/api_effects.h"
@@ -7,15 +8,27 @@
 
 #include <stdatomic.h>
 
+/* A locked addition would wait for the launch's own writes to reach the GPU. So each of the first
+ * threads to launch counts in a tally of its own, and only the rest share one. */
+enum { OWN_TALLIES = 63 };
+
+struct tally {
+    _Alignas(64) atomic_int_fast64_t kernels;
+};
+
+_Thread_local uint32_t api_calls_own;
+
 static _Thread_local struct {
     struct call call;
     const struct api_function *outermost;
-    uint32_t depth, own, correlation;
+    struct tally *tally;
+    uint32_t depth, correlation;
     bool made_node;
 } current;
 
 static struct {
-    atomic_int_fast64_t launched;
+    struct tally tallies[OWN_TALLIES + 1];
+    atomic_size_t launching_threads;
     _Atomic(const void *) runtime_address;
 } calls;
 
@@ -28,21 +41,49 @@ static __attribute__((noinline)) void enter_without_site(const struct api_functi
                    call_site_by_stack(&function->callee, function->runtime));
 }
 
-void api_call_enter(const struct api_function *function, const CUpti_CallbackData *data)
+static void correlate(const CUpti_CallbackData *data)
 {
-    if (current.depth++ == 0) {
-        current.outermost = function;
-        current.made_node = false;
-        if (function->site)
-            call_enter(&current.call, TABLE_cuda_calls, function->site);
-        else
-            enter_without_site(function);
-    } else if (data->correlationId == current.correlation) {
-        return;
-    }
     current.correlation = data->correlationId;
     if (!current.outermost->excluded)
         put_correlation(&this_lane, (struct correlation_record){data->correlationId});
+}
+
+bool api_call_pass_inner(const CUpti_CallbackData *data)
+{
+    bool enters = data->callbackSite == CUPTI_API_ENTER;
+    if (current.depth <= !enters)
+        return false;
+    current.depth += enters ? 1 : -1;
+    if (enters && data->correlationId != current.correlation)
+        correlate(data);
+    return true;
+}
+
+void api_call_enter(const struct api_function *function, const CUpti_CallbackData *data)
+{
+    if (api_call_pass_inner(data))
+        return;
+    current.depth = 1;
+    current.outermost = function;
+    current.made_node = false;
+    if (function->site)
+        call_enter(&current.call, TABLE_cuda_calls, function->site);
+    else
+        enter_without_site(function);
+    correlate(data);
+}
+
+static void count_launched(int64_t kernels)
+{
+    if (!current.tally) {
+        size_t number = calls.launching_threads++;
+        current.tally = &calls.tallies[number < OWN_TALLIES ? number : OWN_TALLIES];
+    }
+    atomic_int_fast64_t *count = &current.tally->kernels;
+    if (current.tally == &calls.tallies[OWN_TALLIES])
+        *count += kernels;
+    else
+        atomic_store_explicit(count, *count + kernels, memory_order_relaxed);
 }
 
 static void leave(const struct api_function *function, int result)
@@ -69,7 +110,7 @@ bool api_call_exit(const struct api_function *function, const CUpti_CallbackData
         struct api_outcome outcome = {!result, current.made_node};
         int64_t kernels = api_effects_record(function, data, outcome);
         if (kernels)
-            atomic_fetch_add_explicit(&calls.launched, kernels, memory_order_relaxed);
+            count_launched(kernels);
     } else if (role == API_BEGIN_CAPTURE && !result) {
         graphs_capture_begun();
     } else if (role == API_END_CAPTURE) {
@@ -90,24 +131,12 @@ void api_call_made_node(CUgraphNode node)
     graphs_record_node(node, NULL);
 }
 
-void api_calls_begin_own(void)
-{
-    current.own++;
-}
-
-void api_calls_end_own(void)
-{
-    current.own--;
-}
-
-bool api_calls_are_own(void)
-{
-    return current.own > 0;
-}
-
 int64_t api_calls_launched(void)
 {
-    return calls.launched;
+    int64_t launched = 0;
+    for (size_t i = 0; i < COUNT_OF(calls.tallies); i++)
+        launched += calls.tallies[i].kernels;
+    return launched;
 }
 
 const void *api_calls_runtime_address(void)

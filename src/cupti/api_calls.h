@@ -13,10 +13,26 @@ bool api_call_exit(const struct api_function *function, const CUpti_CallbackData
 /* From CUPTI's resource callback. The current call added a node to a graph, and runs nothing. */
 void api_call_made_node(CUgraphNode node);
 
+/* Whether the callback is of a call within a recorded one. If so, that is all there is to it. */
+bool api_call_pass_inner(const CUpti_CallbackData *data);
+
+extern _Thread_local uint32_t api_calls_own;
+
 /* The calls that a thread makes between these two are ranktrace's own, and are not recorded. */
-void api_calls_begin_own(void);
-void api_calls_end_own(void);
-bool api_calls_are_own(void);
+static inline void api_calls_begin_own(void)
+{
+    api_calls_own++;
+}
+
+static inline void api_calls_end_own(void)
+{
+    api_calls_own--;
+}
+
+static inline bool api_calls_are_own(void)
+{
+    return api_calls_own > 0;
+}
 
 /* How many kernels have been launched to run, outside graphs. Any thread. */
 int64_t api_calls_launched(void);

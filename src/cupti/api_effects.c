@@ -169,13 +169,11 @@ static struct target_record target_of(const struct api_function *function,
     return at;
 }
 
-static void record(const struct effect *effect, const CUpti_CallbackData *data)
+/* Out of line, to keep the code that a launch runs small. */
+static __attribute__((noinline)) void record_other(const struct effect *effect)
 {
     const struct api_arguments *given = effect->given;
     switch (effect->function->signature.role) {
-    case API_LAUNCH:
-        record_launch(effect, runs_kernel(given) ? data->symbolName : NULL);
-        break;
     case API_COPY:
         record_copy(effect);
         break;
@@ -218,8 +216,11 @@ int64_t api_effects_record(const struct api_function *function, const CUpti_Call
             signature->expand(&given, i);
         struct effect effect = {function, &given,
                                 target_of(function, &given, data->context, outcome.made_node)};
-        if (!function->excluded || signature->role >= API_ALLOCATE)
-            record(&effect, data);
+        bool wanted = !function->excluded || signature->role >= API_ALLOCATE;
+        if (wanted && signature->role == API_LAUNCH)
+            record_launch(&effect, runs_kernel(&given) ? data->symbolName : NULL);
+        else if (wanted)
+            record_other(&effect);
         kernels += signature->role == API_LAUNCH && runs_kernel(&given) &&
                    !(effect.at.how & (CALL_CAPTURED | CALL_FAILED));
     }

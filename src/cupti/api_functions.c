@@ -8,9 +8,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
-enum { MAX_IDS = 2048 };
-
-static struct api_function *functions[2][MAX_IDS];
+struct api_function *api_functions[2][API_MAX_IDS];
 
 /* The patterns of RANKTRACE_CUDA_EXCLUDE, each followed by a NUL. */
 struct exclusions {
@@ -69,14 +67,14 @@ static void enable_domain(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomai
                           struct exclusions *exclusions)
 {
     bool runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
-    for (uint32_t id = 1; id < MAX_IDS; id++) {
+    for (uint32_t id = 1; id < API_MAX_IDS; id++) {
         const char *name = NULL;
         struct api_function function = {.runtime = runtime};
         if (cupti.GetCallbackName(domain, id, &name) != CUPTI_SUCCESS || !name ||
             !describe(name, all, exclusions, &function) ||
-            !(functions[runtime][id] = malloc(sizeof function)))
+            !(api_functions[runtime][id] = malloc(sizeof function)))
             continue;
-        struct api_function *kept = functions[runtime][id];
+        struct api_function *kept = api_functions[runtime][id];
         *kept = function;
         kept->callee =
             (struct callee){TABLE_cuda_calls, kept->name, runtime ? "cudaSuccess" : "CUDA_SUCCESS"};
@@ -94,14 +92,6 @@ void api_functions_enable(CUpti_SubscriberHandle subscriber, const struct option
     enable_domain(subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, all, &exclusions);
     enable_domain(subscriber, CUPTI_CB_DOMAIN_DRIVER_API, all, &exclusions);
     report_unused(&exclusions);
-}
-
-const struct api_function *api_function(CUpti_CallbackDomain domain, CUpti_CallbackId id)
-{
-    bool runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
-    return (runtime || domain == CUPTI_CB_DOMAIN_DRIVER_API) && id < MAX_IDS
-               ? functions[runtime][id]
-               : NULL;
 }
 
 /* A statically linked runtime cannot be asked, so the names are those of the build's headers. */

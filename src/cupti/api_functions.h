@@ -9,7 +9,7 @@
 #include "cupti/vendor.h"
 #include "stack/call_site.h"
 
-enum { API_NAME_SIZE = 96 };
+enum { API_NAME_SIZE = 96, API_MAX_IDS = 2048 };
 
 struct api_function {
     struct api_signature signature;
@@ -27,8 +27,17 @@ struct api_function {
 /* Once, before any callback. */
 void api_functions_enable(CUpti_SubscriberHandle subscriber, const struct options *options);
 
+extern struct api_function *api_functions[2][API_MAX_IDS];
+
 /* NULL unless it is recorded. Any thread. */
-const struct api_function *api_function(CUpti_CallbackDomain domain, CUpti_CallbackId id);
+static inline const struct api_function *api_function(CUpti_CallbackDomain domain,
+                                                      CUpti_CallbackId id)
+{
+    bool runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
+    return (runtime || domain == CUPTI_CB_DOMAIN_DRIVER_API) && id < API_MAX_IDS
+               ? api_functions[runtime][id]
+               : NULL;
+}
 
 /* The name of a result other than success, as a text of the journal. */
 uint32_t api_result_text(const struct api_function *function, int result);

@@ -26,6 +26,7 @@ static struct {
     atomic_bool started;    /* calls are recorded */
     atomic_bool collecting; /* so is GPU work, and CUPTI may be called */
     atomic_bool has_context;
+    atomic_bool inner_calls_are_plain; /* nothing has to be done before the driver's launches */
     pthread_mutex_t lock; /* keeps collecting and draining apart; no callback takes it */
 } gpu = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -54,14 +55,14 @@ static void on_first_context(void)
     devices_describe();
     activities_driver_is_up(true);
     atexit(drain);
+    gpu.inner_calls_are_plain = gpu.options->pc_sampling == PC_SAMPLING_OFF;
 }
 
-static void on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                        const CUpti_CallbackData *data)
+static __attribute__((noinline)) void on_api_call(const struct api_function *function,
+                                                  const CUpti_CallbackData *data)
 {
-    const struct api_function *function = api_function(domain, id);
-    if (!function)
-        return;
+    int saved_errno = errno;
+    api_calls_begin_own();
     if (!gpu.has_context && data->context)
         on_first_context();
     const struct api_signature *does = &function->signature;
@@ -80,6 +81,8 @@ static void on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
         if (works)
             pc_sampling_after_launch();
     }
+    api_calls_end_own();
+    errno = saved_errno;
 }
 
 #define RESOURCE(name) CUPTI_CBID_RESOURCE_##name
@@ -123,26 +126,37 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
     }
 }
 
+static __attribute__((noinline)) void on_event(CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                               const void *data)
+{
+    int saved_errno = errno;
+    api_calls_begin_own();
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+        on_resource(id, data);
+    } else {
+        gpu.collecting = false;
+        streams_stop();
+        note("GPU recording ended early: CUPTI shut itself down after %s",
+             cupti_error_name(*(const CUptiResult *)data));
+    }
+    api_calls_end_own();
+    errno = saved_errno;
+}
+
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                  const void *data)
 {
     (void)unused;
     if (!gpu.started || (api_calls_are_own() && (int)domain != STATE_DOMAIN))
         return;
-    int saved_errno = errno;
-    api_calls_begin_own();
-    if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
-        on_resource(id, data);
-    } else if ((int)domain == STATE_DOMAIN) {
-        gpu.collecting = false;
-        streams_stop();
-        note("GPU recording ended early: CUPTI shut itself down after %s",
-             cupti_error_name(*(const CUptiResult *)data));
-    } else {
-        on_api_call(domain, id, data);
+    const struct api_function *function = api_function(domain, id);
+    if (!function) {
+        if (domain == CUPTI_CB_DOMAIN_RESOURCE || (int)domain == STATE_DOMAIN)
+            on_event(domain, id, data);
+    } else if (!gpu.inner_calls_are_plain || function->signature.role == API_RESET ||
+               !api_call_pass_inner(data)) {
+        on_api_call(function, data);
     }
-    api_calls_end_own();
-    errno = saved_errno;
 }
 
 /* A process has one subscriber. A tool that CUDA is told to load will ask later than we do, but the

@@ -29,7 +29,7 @@ static void create_key(void)
     cache.has_key = pthread_key_create(&cache.key, release) == 0;
 }
 
-static bool create_entries(void)
+static __attribute__((noinline)) bool create_entries(void)
 {
     pthread_once(&cache.once, create_key);
     if (cache.has_key && (entries = calloc(ENTRIES, sizeof *entries)))

@@ -75,7 +75,8 @@ static bool belongs_to(void *context, void *stream, struct handle_facts *facts)
            identify_context(context, facts);
 }
 
-static bool identify_stream(void *context, void *stream, struct handle_facts *facts)
+static __attribute__((noinline)) bool identify_stream(void *context, void *stream,
+                                                      struct handle_facts *facts)
 {
     if (belongs_to(context, stream, facts)) {
         replace_context(NULL, context);
