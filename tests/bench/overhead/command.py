@@ -30,7 +30,7 @@ def parse_arguments() -> argparse.Namespace:
         type=int,
         default=5,
         metavar="N",
-        help="runs of each; Nsight Systems joins every second one (default: %(default)s)",
+        help="runs of each (default: %(default)s)",
     )
     parser.add_argument("--only", choices=WORKLOADS, help="one workload (default: all)")
     arguments = parser.parse_args()

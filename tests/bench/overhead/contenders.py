@@ -22,7 +22,6 @@ class Contender:
     """Runs the workload as it is. Each run has an empty working folder of its own."""
 
     name = "untraced"
-    every = 1  # it takes part in every nth round
 
     def prefix(self, workload: Workload, build: Path) -> list[str]:
         """What goes between the launcher and the program. May raise UnavailableError."""
@@ -63,7 +62,6 @@ class Ranktrace(Contender):
 
 class NsightSystems(Contender):
     name = "Nsight Systems"
-    every = 2  # one of its runs lasts longer than a round of all the others
     REPORT = "report.nsys-rep"
     # It writes a report even if it traced nothing. One with events takes over 10 bytes for each.
     LEAST_BYTES_PER_EVENT = 4

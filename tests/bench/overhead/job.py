@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import os
 import re
+import select
 import subprocess
 import time
+from collections.abc import Generator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 TIME_LIMIT_S = 120
 GRACE_S = 5
+POLL_S = 0.01
 
 # Whatever the caller's shell holds, the untraced run is untraced and ranktrace has its defaults.
 TRACER_VARIABLES = ("RANKTRACE_", "LD_PRELOAD", "CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH")
@@ -56,24 +60,36 @@ def find_launcher(build: Path) -> str:
     return match.group(1) if match and not match.group(1).endswith("NOTFOUND") else "mpirun"
 
 
-def run_job(launcher: str, command: list[str], folder: Path) -> Job:
+def run_job(launcher: str, command: list[str], folder: Path) -> Generator[None, None, Job]:
+    """Yields whenever the program stands still and waits for its next turn. Those pauses are not
+    part of the job's time. A program that never asks for a turn runs to its end at once."""
     environment = {k: v for k, v in os.environ.items() if not k.startswith(TRACER_VARIABLES)}
     environment.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
     log = folder / "output.txt"
-    began = time.monotonic()
-    # A file and not a pipe, which a profiler's daemon could hold open after the job.
-    with log.open("wb") as output:
+    seconds = 0.0
+    with ExitStack() as stack:
+        asks, turns = (open_pipe(folder / name, stack) for name in ("asks", "turns"))
+        began = time.monotonic()
         process = subprocess.Popen(
             # Bound to one core, a tracer's own threads would compete with the program.
             [launcher, "-np", "1", "--bind-to", "none", *command],
             cwd=folder,
             env=environment,
             stdin=subprocess.DEVNULL,
-            stdout=output,
+            # A file and not a pipe, which a profiler's daemon could hold open after the job.
+            stdout=stack.enter_context(log.open("wb")),
             stderr=subprocess.STDOUT,
         )
-        status = wait_or_stop(process)
-    job = Job(log.read_text(errors="replace"), time.monotonic() - began)
+        stack.callback(stop, process)
+        while process.poll() is None and time.monotonic() - began < TIME_LIMIT_S:
+            if select.select([asks], [], [], POLL_S)[0]:
+                seconds += time.monotonic() - began
+                yield
+                began = time.monotonic()
+                os.write(turns, os.read(asks, 1))
+        seconds += time.monotonic() - began
+        status = process.poll()
+    job = Job(log.read_text(errors="replace"), seconds)
     obstacle = job.find("cannot run")
     if obstacle:
         raise UnavailableError(obstacle)
@@ -84,16 +100,18 @@ def run_job(launcher: str, command: list[str], folder: Path) -> Job:
     return job
 
 
-def wait_or_stop(process: subprocess.Popen[bytes]) -> int | None:
-    """The exit status, or None if the time limit came first."""
+def open_pipe(path: Path, stack: ExitStack) -> int:
+    os.mkfifo(path)
+    descriptor = os.open(path, os.O_RDWR)
+    stack.callback(os.close, descriptor)
+    return descriptor
+
+
+def stop(process: subprocess.Popen[bytes]) -> None:
+    # Asked politely, a launcher takes its ranks with it.
+    process.terminate()
     try:
-        return process.wait(TIME_LIMIT_S)
+        process.wait(GRACE_S)
     except subprocess.TimeoutExpired:
-        # Asked politely, a launcher takes its ranks with it.
-        process.terminate()
-        try:
-            process.wait(GRACE_S)
-        except subprocess.TimeoutExpired:
-            process.kill()
-            process.wait()
-        return None
+        process.kill()
+        process.wait()

@@ -1,8 +1,10 @@
-"""Runs the contenders in turn, round after round, so that a machine's drift reaches all alike."""
+"""Runs the contenders side by side, round after round. Within a round they take short turns, one at
+a time, so that a machine's changing speed reaches all alike."""
 
 from __future__ import annotations
 
 import tempfile
+from collections.abc import Generator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -22,15 +24,30 @@ class Series:
         return {number: job.number("ns per event") for number, job in self.jobs.items()}
 
 
-def run_once(workload: Workload, contender: Contender, build: Path) -> Job:
+def run_once(workload: Workload, contender: Contender, build: Path) -> Generator[None, None, Job]:
     program = [built(build / "tests/bench" / workload.program), str(workload.repeats)]
     command = contender.prefix(workload, build) + program
     with tempfile.TemporaryDirectory(prefix="ranktrace-bench-") as folder:
-        job = run_job(find_launcher(build), command, Path(folder))
+        job = yield from run_job(find_launcher(build), command, Path(folder))
         faults = contender.faults(workload, job, Path(folder))
     if faults:
         raise job.failure("; ".join(faults))
     return job
+
+
+def give_turn(run: Generator[None, None, Job], series: Series, number: int) -> str | None:
+    """How the run ended, or None if it wants another turn."""
+    try:
+        try:
+            return next(run)
+        except StopIteration as end:
+            job: Job = end.value
+        outcome = f"{job.number('ns per event'):.1f} ns, job {job.seconds:.1f} s"
+    except (UnavailableError, RunError) as trouble:
+        series.trouble = trouble
+        return trouble.outcome
+    series.jobs[number] = job
+    return outcome
 
 
 def measure(workload: Workload, build: Path, rounds: int) -> dict[str, Series]:
@@ -39,17 +56,15 @@ def measure(workload: Workload, build: Path, rounds: int) -> dict[str, Series]:
     for number in range(rounds):
         # Each round starts one further on, so that no contender always runs first.
         first = number % len(CONTENDERS)
-        for contender in CONTENDERS[first:] + CONTENDERS[:first]:
-            series = results[contender.name]
-            if number % contender.every or series.trouble or results[Contender.name].trouble:
-                continue
-            try:
-                job = run_once(workload, contender, build)
-                progress = f"{job.number('ns per event'):.1f} ns, job {job.seconds:.1f} s"
-                series.jobs[number] = job
-            except (UnavailableError, RunError) as trouble:
-                series.trouble = trouble
-                progress = trouble.outcome
-            turn = f"{workload.program} {number + 1}/{rounds} {contender.name}"
-            print(f"{turn}: {progress}", flush=True)
+        runs = {
+            contender.name: run_once(workload, contender, build)
+            for contender in CONTENDERS[first:] + CONTENDERS[:first]
+            if not results[contender.name].trouble and not results[Contender.name].trouble
+        }
+        while runs:
+            for name, run in list(runs.items()):
+                outcome = give_turn(run, results[name], number)
+                if outcome:
+                    del runs[name]
+                    print(f"{workload.program} {number + 1}/{rounds} {name}: {outcome}", flush=True)
     return results
