@@ -69,6 +69,14 @@ bool api_layout_parse(const char *words, bool then_stream, struct api_layout *la
     return !then_stream || add_word("stream", &end, layout);
 }
 
+int api_layout_place(const struct api_layout *layout, size_t argument)
+{
+    for (int i = 0; i < layout->count; i++)
+        if (layout->parameters[i].to == argument)
+            return layout->parameters[i].from;
+    return -1;
+}
+
 static int64_t value_of(const struct api_parameter *parameter, const uint8_t *at, bool succeeded)
 {
     int64_t value = 0;

@@ -12,6 +12,7 @@
 #include "core/records.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* clang-format off */
 #define API_ARGUMENTS(A) \
@@ -49,6 +50,10 @@ struct api_layout {
 
 /* False if a word names no argument. */
 bool api_layout_parse(const char *words, bool then_stream, struct api_layout *layout);
+
+/* Where the argument lies among the parameters, or -1. */
+#define API_PLACE(layout, name) api_layout_place(layout, offsetof(struct api_arguments, name))
+int api_layout_place(const struct api_layout *layout, size_t argument);
 
 void api_arguments_read(const struct api_layout *layout, const void *parameters, int kind,
                         bool succeeded, struct api_arguments *arguments);

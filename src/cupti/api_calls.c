@@ -5,6 +5,7 @@
 #include "core/notes.h"
 #include "cupti/api_effects.h"
 #include "cupti/graphs.h"
+#include "cupti/launch_cache.h"
 
 #include <stdatomic.h>
 
@@ -48,22 +49,9 @@ static void correlate(const CUpti_CallbackData *data)
         put_correlation(&this_lane, (struct correlation_record){data->correlationId});
 }
 
-bool api_call_pass_inner(const CUpti_CallbackData *data)
+static __attribute__((noinline)) void enter_outermost(const struct api_function *function,
+                                                      const CUpti_CallbackData *data)
 {
-    bool enters = data->callbackSite == CUPTI_API_ENTER;
-    if (current.depth <= !enters)
-        return false;
-    current.depth += enters ? 1 : -1;
-    if (enters && data->correlationId != current.correlation)
-        correlate(data);
-    return true;
-}
-
-void api_call_enter(const struct api_function *function, const CUpti_CallbackData *data)
-{
-    if (api_call_pass_inner(data))
-        return;
-    current.depth = 1;
     current.outermost = function;
     current.made_node = false;
     if (function->site)
@@ -71,6 +59,14 @@ void api_call_enter(const struct api_function *function, const CUpti_CallbackDat
     else
         enter_without_site(function);
     correlate(data);
+}
+
+void api_call_enter(const struct api_function *function, const CUpti_CallbackData *data)
+{
+    if (current.depth++ == 0)
+        enter_outermost(function, data);
+    else if (data->correlationId != current.correlation)
+        correlate(data);
 }
 
 static void count_launched(int64_t kernels)
@@ -92,6 +88,25 @@ static void leave(const struct api_function *function, int result)
         call_leave(&current.call, result ? api_result_text(function, result) : 0);
     else if (function->signature.role >= API_ALLOCATE)
         put_unlisted(&this_lane, (struct unlisted_record){clock_now(), current.call.start});
+}
+
+bool api_call_exit_quickly(const struct api_function *function, const CUpti_CallbackData *data)
+{
+    if (current.depth > 1) {
+        current.depth--;
+        return true;
+    }
+    const int *result = data->functionReturnValue;
+    if (!function->repeatable || current.depth == 0 || current.made_node || !result || *result)
+        return false;
+    const struct known_launch *launch = launch_cache_find(function, data);
+    if (!launch)
+        return false;
+    current.depth = 0;
+    call_leave(&current.call, 0);
+    launch_cache_put(launch);
+    count_launched(1);
+    return true;
 }
 
 /* A call that was under way when recording began has an exit and no entry. */

@@ -5,16 +5,18 @@
 
 #include "cupti/api_functions.h"
 
+/* It asks nothing of CUDA, and keeps errno. */
 void api_call_enter(const struct api_function *function, const CUpti_CallbackData *data);
+
+/* The same holds for this, which takes the ends of inner calls and of repeated launches. If it
+ * gives false it has done nothing, and api_call_exit is due. */
+bool api_call_exit_quickly(const struct api_function *function, const CUpti_CallbackData *data);
 
 /* True if that was the outermost call. */
 bool api_call_exit(const struct api_function *function, const CUpti_CallbackData *data);
 
 /* From CUPTI's resource callback. The current call added a node to a graph, and runs nothing. */
 void api_call_made_node(CUgraphNode node);
-
-/* Whether the callback is of a call within a recorded one. If so, that is all there is to it. */
-bool api_call_pass_inner(const CUpti_CallbackData *data);
 
 extern _Thread_local uint32_t api_calls_own;
 

@@ -4,6 +4,7 @@
 #include "core/journal.h"
 #include "cupti/graphs.h"
 #include "cupti/handle_cache.h"
+#include "cupti/launch_cache.h"
 #include "cupti/streams.h"
 
 /* Stands for the context in the cache's keys of kernels, whose names hold in all. */
@@ -14,6 +15,9 @@ struct effect {
     const struct api_function *function;
     const struct api_arguments *given;
     struct target_record at;
+    /* From before `at` was found: that of the handles, and whether any stream was captured. */
+    uint32_t generation;
+    bool captures;
 };
 
 static void count_unless(bool stored, enum table table)
@@ -38,23 +42,25 @@ static bool runs_kernel(const struct api_arguments *given)
     return given->kind == LAUNCH_kernel || given->kind == LAUNCH_cooperative_kernel;
 }
 
-static void record_launch(const struct effect *effect, const char *symbol)
+static void record_launch(const struct effect *effect, const CUpti_CallbackData *data)
 {
     const struct api_arguments *given = effect->given;
-    struct launch_record record = {TARGET(effect->at),
-                                   given->kind,
-                                   runs_kernel(given) ? kernel_name(given->function, symbol) : 0,
-                                   given->grid_x,
-                                   given->grid_y,
-                                   given->grid_z,
-                                   given->block_x,
-                                   given->block_y,
-                                   given->block_z,
-                                   given->cluster_x,
-                                   given->cluster_y,
-                                   given->cluster_z,
-                                   given->shared};
-    count_unless(put_launch(&this_lane, record), TABLE_cuda_launches);
+    uint32_t name = runs_kernel(given) ? kernel_name(given->function, data->symbolName) : 0;
+    struct launch_record record = {
+        TARGET(effect->at), given->kind,      name,           given->grid_x,  given->grid_y,
+        given->grid_z,      given->block_x,   given->block_y, given->block_z, given->cluster_x,
+        given->cluster_y,   given->cluster_z, given->shared};
+    struct lane *lane = &this_lane;
+    if (!lane_reserve(lane)) {
+        lane_lose(lane, TABLE_cuda_launches);
+        return;
+    }
+    const uint8_t *begin = lane->cursor;
+    lane_commit(lane, fill_launch(lane, record));
+    if (effect->function->repeatable && name && given->function && !effect->captures &&
+        (effect->at.how & (CALL_HAS_STREAM | CALL_CAPTURED)) == CALL_HAS_STREAM)
+        launch_cache_keep(effect->function, data, effect->generation, begin,
+                          (size_t)(lane->cursor - begin));
 }
 
 /* The runtime's directions are the first kinds of ours. */
@@ -214,11 +220,12 @@ int64_t api_effects_record(const struct api_function *function, const CUpti_Call
     for (int64_t i = 0; i < (outcome.succeeded ? given.count : 1); i++) {
         if (signature->expand)
             signature->expand(&given, i);
-        struct effect effect = {function, &given,
-                                target_of(function, &given, data->context, outcome.made_node)};
+        struct effect effect = {function, &given, .generation = handle_cache_generation()};
+        effect.captures = graphs_any_capture();
+        effect.at = target_of(function, &given, data->context, outcome.made_node);
         bool wanted = !function->excluded || signature->role >= API_ALLOCATE;
         if (wanted && signature->role == API_LAUNCH)
-            record_launch(&effect, runs_kernel(&given) ? data->symbolName : NULL);
+            record_launch(&effect, data);
         else if (wanted)
             record_other(&effect);
         kernels += signature->role == API_LAUNCH && runs_kernel(&given) &&

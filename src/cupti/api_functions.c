@@ -42,6 +42,15 @@ static void report_unused(const struct exclusions *exclusions)
                  exclusions->patterns + at);
 }
 
+static void find_repeatable(struct api_function *function)
+{
+    const struct api_layout *layout = &function->layout;
+    function->repeatable = function->signature.role == API_LAUNCH && !function->excluded &&
+                           API_PLACE(layout, function) == 0 && API_PLACE(layout, block_z) == 28;
+    function->stream_at = (uint16_t)API_PLACE(layout, stream);
+    function->shared_at = (uint16_t)API_PLACE(layout, shared);
+}
+
 /* False if the function is not wanted. "__cudaLaunchKernel_ptsz_v13000" is cudaLaunchKernel. */
 static bool describe(const char *callback, bool all, struct exclusions *exclusions,
                      struct api_function *function)
@@ -60,6 +69,7 @@ static bool describe(const char *callback, bool all, struct exclusions *exclusio
     function->has_result = !function->runtime || !(strstr(name, "cudaGetError") == name ||
                                                    strstr(name, "cudaCreateChannelDesc") == name);
     function->excluded = is_excluded(function->name, exclusions);
+    find_repeatable(function);
     return all || signature || function->unknown;
 }
 

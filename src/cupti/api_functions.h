@@ -21,6 +21,9 @@ struct api_function {
     bool excluded;   /* it gets no row, and neither do the calls that it makes */
     bool has_result;
     bool unknown; /* it does work, but its parameters cannot be read */
+    /* It launches one kernel, and its parameters begin with the function and the shape. */
+    bool repeatable;
+    uint16_t stream_at, shared_at; /* then where those two are */
     char name[API_NAME_SIZE];
 };
 

@@ -83,6 +83,11 @@ bool buffers_cap_gave_way(void)
     return pool.gave_way;
 }
 
+bool buffers_are_calm(void)
+{
+    return pool.lent > 0 && !pool.running_low;
+}
+
 bool buffers_ran_low(void)
 {
     return pool.running_low && atomic_exchange(&pool.running_low, false);

@@ -21,6 +21,9 @@ void buffers_take_back(uint8_t *buffer, size_t used);
 /* How many CUPTI holds. After a flush these are the ones with unfinished work. */
 int buffers_lent(void);
 
+/* Whether CUPTI holds one, and the pool has not run low. */
+bool buffers_are_calm(void);
+
 /* Whether half of the pool has been in use since this was last asked. */
 bool buffers_ran_low(void);
 

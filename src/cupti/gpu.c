@@ -6,6 +6,7 @@
 #include "core/notes.h"
 #include "cupti/activities.h"
 #include "cupti/api_calls.h"
+#include "cupti/buffers.h"
 #include "cupti/devices.h"
 #include "cupti/graphs.h"
 #include "cupti/handle_cache.h"
@@ -26,8 +27,8 @@ static struct {
     atomic_bool started;    /* calls are recorded */
     atomic_bool collecting; /* so is GPU work, and CUPTI may be called */
     atomic_bool has_context;
-    atomic_bool inner_calls_are_plain; /* nothing has to be done before the driver's launches */
-    pthread_mutex_t lock; /* keeps collecting and draining apart; no callback takes it */
+    atomic_bool calls_are_plain; /* CUDA is up, and no sampler has to hear of launches */
+    pthread_mutex_t lock;        /* keeps collecting and draining apart; no callback takes it */
 } gpu = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void drain(void)
@@ -55,7 +56,7 @@ static void on_first_context(void)
     devices_describe();
     activities_driver_is_up(true);
     atexit(drain);
-    gpu.inner_calls_are_plain = gpu.options->pc_sampling == PC_SAMPLING_OFF;
+    gpu.calls_are_plain = gpu.options->pc_sampling == PC_SAMPLING_OFF;
 }
 
 static __attribute__((noinline)) void on_api_call(const struct api_function *function,
@@ -83,6 +84,13 @@ static __attribute__((noinline)) void on_api_call(const struct api_function *fun
     }
     api_calls_end_own();
     errno = saved_errno;
+}
+
+static __attribute__((noinline)) void on_plain_exit(const struct api_function *function,
+                                                    const CUpti_CallbackData *data)
+{
+    if (!buffers_are_calm() || !api_call_exit_quickly(function, data))
+        on_api_call(function, data);
 }
 
 #define RESOURCE(name) CUPTI_CBID_RESOURCE_##name
@@ -153,9 +161,12 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
     if (!function) {
         if (domain == CUPTI_CB_DOMAIN_RESOURCE || (int)domain == STATE_DOMAIN)
             on_event(domain, id, data);
-    } else if (!gpu.inner_calls_are_plain || function->signature.role == API_RESET ||
-               !api_call_pass_inner(data)) {
+    } else if (!gpu.calls_are_plain || function->signature.role == API_RESET) {
         on_api_call(function, data);
+    } else if (((const CUpti_CallbackData *)data)->callbackSite == CUPTI_API_ENTER) {
+        api_call_enter(function, data);
+    } else {
+        on_plain_exit(function, data);
     }
 }
 

@@ -1,6 +1,7 @@
 #include "cupti/graphs.h"
 
 #include "core/lane.h"
+#include "cupti/handle_cache.h"
 
 #include <stdatomic.h>
 
@@ -10,6 +11,12 @@ static atomic_int captures;
 void graphs_capture_begun(void)
 {
     captures++;
+    handle_cache_forget();
+}
+
+bool graphs_any_capture(void)
+{
+    return captures > 0;
 }
 
 /* The runtime's codes are the driver's. Other errors may leave the capture running. */

@@ -8,6 +8,8 @@
 void graphs_capture_begun(void);
 void graphs_capture_ended(int result);
 
+bool graphs_any_capture(void);
+
 /* Whether what was just put into the stream, which must be valid, went into a graph. */
 bool graphs_capturing(void *stream, bool per_thread);
 

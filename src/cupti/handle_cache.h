@@ -4,6 +4,7 @@
 #ifndef RANKTRACE_CUPTI_HANDLE_CACHE_H
 #define RANKTRACE_CUPTI_HANDLE_CACHE_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -20,5 +21,13 @@ struct handle_facts *handle_cache_find(int64_t context, int64_t handle, struct h
 
 /* For all threads. */
 void handle_cache_forget(void);
+
+extern atomic_uint handle_cache_changes;
+
+/* Changes whenever everything is forgotten. */
+static inline uint32_t handle_cache_generation(void)
+{
+    return atomic_load_explicit(&handle_cache_changes, memory_order_acquire);
+}
 
 #endif

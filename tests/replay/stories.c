@@ -219,6 +219,40 @@ static void sharing(void)
     RUNTIME(cudaIpcCloseMemHandle_v4010, AT(0x800000));
 }
 
+/* Seeded launches that differ from earlier ones in one argument or in none. Each prints its row. */
+static void repeats(void)
+{
+    static const char *const names[] = {"one", "other"};
+    unsigned seed = 1;
+    unsigned given[11] = {0};
+    bool capturing = false;
+    for (int i = 0; i < 3000; i++) {
+        if (i % 500 == 400 || i % 500 == 420) {
+            capturing = !capturing;
+            capturing ? mock_begin_capture(FIRST) : (void)mock_end_capture();
+        }
+        given[rand_r(&seed) % 11] = rand_r(&seed) % 4 == 0;
+        const char *name = names[given[0]];
+        dim3 grid = {1 + given[1], 1 + given[2], 1 + given[3]};
+        dim3 block = {1 + given[4], 1 + given[5], 1 + given[6]};
+        unsigned shared = given[7];
+        CUstream stream = given[8] ? SECOND : FIRST;
+        cudaLaunchKernel_v7000_params runtime = {name, grid, block, NULL, shared, stream};
+        cuLaunchKernel_params driver = {(CUfunction)name, grid.x, grid.y, grid.z, block.x, block.y,
+                                        block.z,          shared, stream, NULL,   NULL};
+        struct mock_call call =
+            given[9] ? mock_enter(MOCK_ID(DRIVER, cuLaunchKernel), &driver, name)
+                     : mock_enter(MOCK_ID(RUNTIME, cudaLaunchKernel_v7000), &runtime, name);
+        bool fails = given[10];
+        if (!fails)
+            mock_kernel(name, stream);
+        mock_exit(call, fails);
+        printf("%s %u %u %u %u %u %u %u %d %d\n", name, grid.x, grid.y, grid.z, block.x, block.y,
+               block.z, shared, fails ? -1 : (int)mock_stream_id(stream),
+               !fails && capturing && stream == FIRST);
+    }
+}
+
 int main(int argc, char **argv)
 {
     return run_scenario(argc, argv, MPI_THREAD_SINGLE,
@@ -234,5 +268,6 @@ int main(int argc, char **argv)
                                             SCENARIO(future),
                                             SCENARIO(both_gpus),
                                             SCENARIO(sharing),
+                                            SCENARIO(repeats),
                                             {0}});
 }

@@ -222,3 +222,13 @@ def test_ipc_calls_know_their_memory_and_event(tmp_path):
         (-1, -1, "close", -1, -1),
     ]
     assert trace.rows("cuda/allocations", "kind", "freed") == [("device", -1), ("imported", 7)]
+
+
+def test_a_launch_that_resembles_an_earlier_one_has_its_own_arguments(tmp_path):
+    run = traced(tmp_path, 1, program("tests/replay/stories"), "repeats", gpu=True)
+    launches = run.trace["cuda/launches"]
+    launches["id"] = run.trace["gpu/streams"].id.reindex(launches.stream, fill_value=-1).array
+    shape = [f"{part}_{axis}" for part in ("grid", "block") for axis in "xyz"]
+    rows = launches[["name", *shape, "dynamic_shared_bytes", "id", "captured"]].astype(str)
+    assert [" ".join(row) for row in rows.to_numpy()] == run.result.stdout.splitlines()
+    assert run.trace["losses"].empty
