@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ranktrace.analysis.ipc import ipc_links
     from ranktrace.analysis.memory import memory
     from ranktrace.analysis.nccl import nccl_matches, nccl_time
+    from ranktrace.analysis.paths import call_paths
     from ranktrace.analysis.ranges import range_time
     from ranktrace.analysis.times import cuda_time, kernel_time, mpi_time
     from ranktrace.rules import check
@@ -29,6 +30,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Trace",
     "TraceError",
+    "call_paths",
     "check",
     "copies",
     "cuda_time",
@@ -50,6 +52,7 @@ __all__ = [
 # use lets it answer --help, and name a missing pandas in one line.
 _HOMES = {
     "Trace": "trace",
+    "call_paths": "analysis.paths",
     "check": "rules",
     "copies": "analysis.gpu",
     "cuda_time": "analysis.times",

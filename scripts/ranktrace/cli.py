@@ -9,10 +9,12 @@ import argparse
 import importlib
 import io
 import os
+import re
 import sys
 from typing import NoReturn
 
-from ranktrace.errors import TraceError
+from ranktrace.errors import TraceError, UsageError
+from ranktrace.selection import parse_numbers, parse_window
 from ranktrace.terminal import printable
 
 
@@ -28,6 +30,12 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _percentage(text: str) -> float:
+    if not re.fullmatch(r"(\d+\.?\d*|\.\d+)%?", text) or float(text.rstrip("%")) > 100:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a percentage from 0 to 100")
+    return float(text.rstrip("%")) / 100
+
+
 def _add_output(command: argparse.ArgumentParser) -> argparse.ArgumentParser:
     """Add the flags that `output.show` takes as `form` and `top`."""
     command.add_argument("--top", type=_positive, metavar="N", help="show the first N rows")
@@ -37,6 +45,28 @@ def _add_output(command: argparse.ArgumentParser) -> argparse.ArgumentParser:
         forms.add_argument(f"--{form}", dest="form", action="store_const", const=form, help=purpose)
     command.set_defaults(form="table")
     return command
+
+
+def _add_paths(command: argparse.ArgumentParser) -> None:
+    flag = command.add_argument
+    flag(
+        "--metric",
+        type=str.lower,
+        choices=("gpu", "mpi", "pc", "cpu"),
+        help="GPU time, MPI time, PC samples or CPU samples (default: gpu, or mpi without a GPU)",
+    )
+    flag("--bottom-up", action="store_true", help="begin with kernels and calls, then who called")
+    flag("--ranks", type=parse_numbers, metavar="LIST", help="only these ranks, such as 0-3,7")
+    flag("--threads", type=parse_numbers, metavar="LIST", help="only these threads of each rank")
+    flag("--time", type=parse_window, metavar="FROM:TO", help="only this span, such as 2s:3s")
+    flag("--kernels", metavar="TEXT", help="only kernels whose name contains TEXT")
+    flag("--all-frames", action="store_true", help="fold no interpreter or dispatch frame away")
+    flag(
+        "--min-share",
+        type=_percentage,
+        metavar="PERCENT",
+        help="gather smaller rows into one (default: 1 in a table, else 0)",
+    )
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -61,6 +91,7 @@ def _parser() -> argparse.ArgumentParser:
     add("summary", "show where the time went, across ranks").add_argument(
         "--top", type=_positive, metavar="N", help="show N rows of each table, not one screen"
     )
+    _add_paths(_add_output(add("paths", "list time or samples by call path")))
     return parser
 
 
@@ -90,6 +121,9 @@ def main(argv: list[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         _run(arguments)
+    except UsageError as error:
+        _complain(f"{error} (see `ranktrace {arguments.command} --help`)")
+        return 2
     except TraceError as error:
         _complain(str(error))
     except ImportError as error:
