@@ -237,6 +237,7 @@ def test_a_library_shows_as_the_function_that_the_program_called(job, tree):
         ("to_dtype_layout", "to"),
         ("log_softmax_int", "log_softmax"),
         ("_to_copy", "_to_copy"),
+        ("take_along_dim", "take_along_dim"),
         ("mse_loss_backward", "mse_loss_backward"),
     ],
 )

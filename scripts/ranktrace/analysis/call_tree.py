@@ -15,7 +15,7 @@ class Paths:
     """Paths of frame numbers, which grow from their innermost frame outwards."""
 
     def __init__(self, count: int) -> None:
-        self.lengths = np.zeros(count, dtype=np.int64)
+        self.lengths: Array = np.zeros(count, dtype=np.int64)
         self._steps: list[tuple[Array, Array, Array]] = []
 
     def extend(self, paths: Array, frames: Array | int, borrowed: Array | bool = False) -> None:

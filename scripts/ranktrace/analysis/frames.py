@@ -62,10 +62,12 @@ _COLLECTIVE = re.compile(
     r"c10d::ProcessGroup\w*::(_?(?:all|reduce|broadcast|gather|scatter|send|recv|barrier)\w*)\("
 )
 # The C++ name of an operator ends in that of its overload, as in add_Tensor or sum_dim_IntList.
+# Nothing marks where it begins, so an unusual one stays on the name.
 _OVERLOAD = re.compile(
-    r"(?<=\w)(?:_(?:dim|int|out|dtype|dtype_layout|device|self|other|input|vec|correction|start"
-    r"|start_step|memory_format|grad_input|using_ints|generator|low|float|values|dims))?"
-    r"(?:_[A-Z]\w*)?$"
+    r"^(mean|sum|prod|max|min|any|all|var|std|median|squeeze)_dims?(?:_\w+)?$|^(to)_device$"
+    r"|(?<=\w)_(?:Tensor|Scalar|List|Dimname)\w*$"
+    r"|(?<=\w)(?:_(?:int|out|dtype|dtype_layout|self|other|vec|correction|start|start_step"
+    r"|memory_format|grad_input|using_ints|low|tensor_lr))+$"
 )
 
 
@@ -92,7 +94,7 @@ def role_of(function: str, file: str, module: str, kind: str) -> Role:
 def operator_of(function: str) -> str:
     """The name by which PyTorch's users know a C++ function, if it is an operator; else ""."""
     if found := _ATEN.match(function):
-        return "aten::" + _OVERLOAD.sub("", found[1], count=1)
+        return "aten::" + _OVERLOAD.sub(r"\1\2", found[1], count=1)
     if found := _AUTOGRAD_NODE.match(function):
         return found[1]
     if found := _COLLECTIVE.match(function):

@@ -18,7 +18,15 @@ from ranktrace.analysis.folding import number_rows
 from ranktrace.selection import Window
 from ranktrace.trace import Array, Trace
 
-KEY: dict[str, Any] = {"stack": -1, "origin": -1, "name": "", "kind": "", "file": "", "line": 0, "source": ""}
+KEY: dict[str, Any] = {
+    "stack": -1,
+    "origin": -1,
+    "name": "",
+    "kind": "",
+    "file": "",
+    "line": 0,
+    "source": "",
+}
 
 # In place of a stack: samples of a function that no recorded launch has the name of.
 NO_LAUNCH = -2

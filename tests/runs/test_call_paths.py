@@ -1,0 +1,48 @@
+"""`ranktrace paths` on the traces of real runs."""
+
+import io
+
+import pandas as pd
+import pytest
+
+import ranktrace
+from traced_jobs import RANKTRACE, ROOT, execute, program, traced
+
+
+def paths(run, *flags):
+    """The command's rows, by their functions from the root, and what it said beside them."""
+    result = execute([RANKTRACE, "paths", run.trace.path, "--csv", *flags], run.folder)
+    assert result.returncode == 0, result.stderr
+    rows, names = pd.read_csv(io.StringIO(result.stdout), keep_default_na=False), {-1: ()}
+    for row in rows.itertuples():
+        names[row.id] = (*names[row.parent], row.function)
+    return rows.set_axis([" > ".join(names[row]) for row in rows.id]), result.stderr
+
+
+def text_of(row):
+    return (ROOT / "tests/programs" / row.file).read_text().splitlines()[row.line - 1].strip()
+
+
+def test_a_c_program_has_its_own_frames_and_all_its_mpi_time(tmp_path):
+    run = traced(tmp_path, 2, program("tests/programs/call_paths"), flags=["--stacks"])
+    rows, said = paths(run, "--bottom-up")
+    assert said == ""
+    assert rows["count"].filter(like="MPI_Barrier").to_dict() == {
+        "MPI_Barrier": 80,
+        "MPI_Barrier > meet": 80,
+        "MPI_Barrier > meet > often": 60,
+        "MPI_Barrier > meet > often > main": 60,
+        "MPI_Barrier > meet > seldom": 20,
+        "MPI_Barrier > meet > seldom > main": 20,
+    }
+    assert rows["count"]["MPI_Iprobe > look > main"] == 200
+    assert text_of(rows.loc["MPI_Barrier > meet > often"]) == "meet(30);"
+    with ranktrace.open(run.trace.path) as trace:
+        expected = ranktrace.mpi_time(trace).set_index("name").seconds.to_dict()
+    assert rows.seconds[rows.depth == 0].to_dict() == pytest.approx(expected)
+
+
+def test_without_stacks_there_are_call_sites_and_a_hint(tmp_path):
+    rows, said = paths(traced(tmp_path, 2, program("tests/programs/call_paths")), "--ranks=1")
+    assert rows["count"]["meet > MPI_Barrier"] == 40
+    assert "ranktrace run --stacks" in said
