@@ -65,7 +65,7 @@ static bool take_flag(int argc, char **argv, int *at)
     static struct options checked;
     const char *value = name[length] ? name + length + 1 : NULL;
     bool has_next = *at < argc && strncmp(argv[*at], "--", 2) != 0;
-    if (!value && option->kind == OPTION_SWITCH &&
+    if (!value && (option->kind == OPTION_SWITCH || option->kind == OPTION_RATE) &&
         !(has_next && option_parse(option, argv[*at], &checked)))
         value = "on";
     failure_clear();

@@ -39,6 +39,9 @@ static const struct unit duration_units[] = {{"ns", 1},
                                              {"m|min|mins|minute|minutes", 60e9},
                                              {"h|hour|hours", 3600e9},
                                              {0}};
+static const struct unit rate_units[] = {{"|hz|/s", 1}, {"k|khz", 1e3}, {0}};
+
+enum { RATE_WHEN_ON = 1000, HIGHEST_RATE = 10000 };
 
 /* The position of the word in "a|b|c", or -1. */
 static int position(const char *word, size_t length, const char *list)
@@ -94,6 +97,19 @@ static int64_t parse_quantity(const char *text, size_t length, const struct unit
     return -1;
 }
 
+/* A bare number is a rate, so a period needs its unit. */
+static int64_t parse_rate(const char *text, size_t length)
+{
+    int64_t on = parse_switch(text, length);
+    if (on >= 0)
+        return on * RATE_WHEN_ON;
+    int64_t rate = parse_quantity(text, length, rate_units);
+    int64_t period = rate < 0 ? parse_quantity(text, length, duration_units) : 0;
+    if (period > 0)
+        rate = (1000000000 + period / 2) / period;
+    return rate >= 1 && rate <= HIGHEST_RATE ? rate : -1;
+}
+
 static size_t trim(const char **text)
 {
     while (isspace((unsigned char)**text))
@@ -133,6 +149,10 @@ bool option_parse(const struct option_definition *option, const char *value, str
     case OPTION_DURATION:
         number = parse_quantity(value, length, duration_units);
         expected = "a time such as 500ms, 10s or 2min";
+        break;
+    case OPTION_RATE:
+        number = parse_rate(value, length);
+        expected = "on, off, a rate from 1Hz to 10kHz, or a period such as 5ms";
         break;
     case OPTION_CHOICE:
         number = parse_choice(value, length, option->choices);

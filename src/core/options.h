@@ -70,6 +70,7 @@ enum option_kind {
     OPTION_PAIRS,
     OPTION_SIZE,
     OPTION_DURATION,
+    OPTION_RATE,
     OPTION_CHOICE,
     OPTION_SWITCH
 };
@@ -78,6 +79,7 @@ typedef char option_TEXT_t[PATH_MAX];
 typedef char option_PAIRS_t[PATH_MAX]; /* as pairs.h reads it */
 typedef int64_t option_SIZE_t;         /* bytes */
 typedef int64_t option_DURATION_t;     /* nanoseconds */
+typedef int64_t option_RATE_t;         /* hertz; 0 is off */
 typedef int64_t option_CHOICE_t;
 typedef int64_t option_SWITCH_t;
 

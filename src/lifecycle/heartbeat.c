@@ -2,14 +2,13 @@
 
 #include "core/failure.h"
 #include "core/notes.h"
+#include "core/own_thread.h"
 #include "core/spool.h"
 #include "cupti/gpu.h"
 
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <sys/eventfd.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 enum { PERIOD_MS = 1000 };
@@ -20,29 +19,20 @@ static struct {
     int wake;
 } heartbeat;
 
-static void *beat(void *unused)
+static void beat(void)
 {
-    (void)unused;
-    prctl(PR_SET_NAME, "ranktrace");
     struct pollfd wake = {.fd = heartbeat.wake, .events = POLLIN};
     while (poll(&wake, 1, PERIOD_MS) <= 0) {
         gpu_collect();
         spool_beat();
         failure_clear();
     }
-    return NULL;
 }
 
 void heartbeat_start(void)
 {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
     heartbeat.wake = eventfd(0, EFD_CLOEXEC);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    heartbeat.running =
-        heartbeat.wake >= 0 && pthread_create(&heartbeat.thread, NULL, beat, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    heartbeat.running = heartbeat.wake >= 0 && own_thread_start(&heartbeat.thread, beat);
     if (!heartbeat.running)
         note("a killed job would lack its latest GPU work: no thread could be started to collect "
              "it");

@@ -11,6 +11,7 @@
 #include "pmpi/messages.h"
 #include "pmpi/wrapper.h"
 #include "stack/call_site.h"
+#include "stack/cpu.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -36,6 +37,7 @@ static void disown(void)
 {
     own.state = RECORDING_DISOWNED;
     wrappers_recording = RECORD_NOTHING;
+    cpu_sampling_disown();
     gpu_disown();
     spool_disown();
     role_disown();
@@ -142,6 +144,7 @@ void recording_start(bool inside_cuda)
     own.has_gpu = gpu_start(&own.recording.options, inside_cuda);
     is_gpu_memory = own.has_gpu ? gpu_holds : NULL;
     heartbeat_start();
+    cpu_sampling_start(&own.recording.options);
     own.start = STARTED;
 }
 
@@ -157,6 +160,7 @@ void recording_stop(void)
     enum start expected = NOT_STARTED;
     if (!atomic_compare_exchange_strong(&own.start, &expected, STARTED))
         wait_for_start();
+    cpu_sampling_stop();
     heartbeat_stop();
     gpu_stop();
     spool_beat();

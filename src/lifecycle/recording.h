@@ -35,7 +35,7 @@ struct recording *recording_prepare(void);
 /* Opens the spool. False if there is none. */
 bool recording_open(void);
 
-/* Starts the GPU recorder and the heartbeat. `inside_cuda` is that of gpu_start. */
+/* Starts the GPU recorder, the heartbeat and the CPU sampler. `inside_cuda` is as in gpu_start. */
 void recording_start(bool inside_cuda);
 
 /* Whether CUDA calls are, or were, being recorded. */

@@ -327,6 +327,13 @@ static __attribute__((noinline)) struct frame_rule read_rule(const struct image 
     return machine.rule;
 }
 
+uintptr_t frame_function_at(const struct image *image, uintptr_t address)
+{
+    uintptr_t begins = 0;
+    search_index(image->frame_index, address, &begins);
+    return begins;
+}
+
 /* `check` is the key XOR the rule, so a pair that two writers have mixed matches no key. */
 struct frame_rule frame_rule_at(const struct image *image, uintptr_t address)
 {

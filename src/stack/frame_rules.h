@@ -33,4 +33,7 @@ struct frame_rule {
 /* The address must be in use on the calling thread's stack, so that the image stays loaded. */
 struct frame_rule frame_rule_at(const struct image *image, uintptr_t address);
 
+/* Where the function begins. The address must have a rule. */
+uintptr_t frame_function_at(const struct image *image, uintptr_t address);
+
 #endif

@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <ucontext.h>
 
-enum { PAGE = 4096, READABLE_PAGES = 4096, MAX_WATCHED = 64, IMAGES_AT_HAND = 4 };
+enum { PAGE = UNWIND_PAGE, READABLE_PAGES = 4096, MAX_WATCHED = 64, IMAGES_AT_HAND = 4 };
 
 static struct {
     /* Pages of stacks that were found readable, each mixed with its thread's salt. */
@@ -26,6 +26,8 @@ struct walk {
     const ucontext_t *interrupted; /* while the walk is at the frame that a signal stopped */
     uintptr_t page;                /* the last that was found readable */
     bool in_handler;
+    page_copier *copier; /* for another thread's stack */
+    uintptr_t to_copy;   /* the distance from `page` to its copy */
     /* None can be unloaded while it is on this stack. */
     const struct image *images[IMAGES_AT_HAND];
 };
@@ -65,16 +67,26 @@ static __attribute__((noinline)) bool page_is_readable(uintptr_t page)
     return true;
 }
 
+static bool enter_page(struct walk *walk, uintptr_t page)
+{
+    if (!walk->copier)
+        return page_is_readable(page);
+    const uint64_t *copy = walk->copier(page * PAGE);
+    walk->page = 0; /* its copy may have made way */
+    walk->to_copy = (uintptr_t)copy - page * PAGE;
+    return copy;
+}
+
 /* Hand-written code may have wrong rules, so no address is trusted. */
 static inline __attribute__((no_sanitize("address"))) bool
 read_stack(struct walk *walk, uintptr_t address, uintptr_t *word)
 {
     enum { RED_ZONE = 128 };
     if (address % sizeof *word || address + RED_ZONE < walk->sp || address < PAGE ||
-        (address / PAGE != walk->page && !page_is_readable(address / PAGE)))
+        (address / PAGE != walk->page && !enter_page(walk, address / PAGE)))
         return false;
     walk->page = address / PAGE;
-    *word = *(const uintptr_t *)address;
+    *word = *(const uintptr_t *)(address + walk->to_copy);
     return true;
 }
 
@@ -110,7 +122,7 @@ static bool step_over_signal(struct walk *walk)
 static inline bool step(struct walk *walk, struct frame_rule rule)
 {
     if (rule.kind != FRAME_PLAIN && rule.kind != FRAME_REALIGNED)
-        return rule.kind == FRAME_SIGNAL && step_over_signal(walk);
+        return rule.kind == FRAME_SIGNAL && !walk->copier && step_over_signal(walk);
     uintptr_t base = rule.base == REGISTER_SP   ? walk->sp
                      : rule.base == REGISTER_FP ? walk->fp
                      : walk->interrupted        ? register_of(walk->interrupted, rule.base)
@@ -163,6 +175,13 @@ size_t unwind_signal(const void *context, code_address *frames, size_t capacity)
 {
     struct walk walk = {.in_handler = true};
     resume_at(&walk, context);
+    return walk_stack(&walk, frames, capacity);
+}
+
+size_t unwind_copied(uintptr_t pc, uintptr_t sp, uintptr_t fp, page_copier *copier,
+                     code_address *frames, size_t capacity)
+{
+    struct walk walk = {.pc = pc, .sp = sp, .fp = fp, .in_handler = true, .copier = copier};
     return walk_stack(&walk, frames, capacity);
 }
 

@@ -18,7 +18,7 @@
 
 #define UNWIND_CUT ((code_address)0)
 
-enum { UNWIND_MAX_DEPTH = 512 };
+enum { UNWIND_MAX_DEPTH = 512, UNWIND_PAGE = 4096 };
 
 /* Before the rest; again does no harm. call_sites_start calls it. */
 void unwind_start(void);
@@ -27,6 +27,12 @@ void unwind_start(void);
  * async-signal-safe, takes no lock, and needs under 1 KiB of stack. The addresses may be interned
  * (stack/context_tree.h) at any later time, also after their library has been unloaded. */
 size_t unwind_signal(const void *context, code_address *frames, size_t capacity);
+
+/* Another thread's stack, for stack/unwind_blocked.h. A register that is not known is 0. The copier
+ * gives the UNWIND_PAGE bytes at an address, or NULL. */
+typedef const uint64_t *page_copier(uintptr_t address);
+size_t unwind_copied(uintptr_t pc, uintptr_t sp, uintptr_t fp, page_copier *copier,
+                     code_address *frames, size_t capacity);
 
 /* From now on unwind_here uses libunwind, if that is installed. */
 void unwind_load_library(void);
