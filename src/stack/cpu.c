@@ -121,7 +121,9 @@ static void make_first_round(void)
 
 static void collect(void)
 {
+    pthread_mutex_lock(&cpu.working);
     make_first_round();
+    pthread_mutex_unlock(&cpu.working);
     sem_post(&cpu.has_begun);
     for (bool last = false; !last;) {
         bool hasty = cpu.round.now.monotonic_ns < cpu.hasty_until_ns;
@@ -164,7 +166,10 @@ void cpu_sampling_start(const struct options *options)
     python_find();
     pthread_atfork(before_fork, after_fork, NULL);
     sem_init(&cpu.has_begun, 0, 0);
+    /* While this thread starts another, it would be taken for one that blocks signals. */
+    pthread_mutex_lock(&cpu.working);
     cpu.running = own_thread_start(&cpu.collector, collect);
+    pthread_mutex_unlock(&cpu.working);
     if (!cpu.running)
         note("no CPU samples: no thread could be started to collect them");
     while (cpu.running && sem_wait(&cpu.has_begun) != 0 && errno == EINTR)
