@@ -17,8 +17,9 @@ const char *option_flag(const struct option_definition *option)
 const char *option_values(const struct option_definition *option)
 {
     static const char *const kinds[] = {
-        [OPTION_PATH] = "PATH", [OPTION_TEXT] = "TEXT",     [OPTION_PAIRS] = "KEY=VALUE",
-        [OPTION_SIZE] = "SIZE", [OPTION_DURATION] = "TIME", [OPTION_SWITCH] = "on|off", [OPTION_RATE] = "on|off|RATE"};
+        [OPTION_PATH] = "PATH",       [OPTION_TEXT] = "TEXT",     [OPTION_PAIRS] = "KEY=VALUE",
+        [OPTION_SIZE] = "SIZE",       [OPTION_DURATION] = "TIME", [OPTION_SWITCH] = "on|off",
+        [OPTION_RATE] = "on|off|RATE"};
     return option->kind == OPTION_CHOICE ? option->choices : kinds[option->kind];
 }
 

@@ -42,7 +42,7 @@ enum { TRACE_FORMAT_VERSION = 1 };
 /* Spools store a table's position in this list, so new tables go at the end. */
 #define TABLES(T) \
     T(ranks,           "ranks",           "One row for each rank of the job.") \
-    T(threads,         "threads",         "The threads that made a recorded call.") \
+    T(threads,         "threads",         "The threads that made a recorded call or were sampled.") \
     T(clock,           "clock",           "The measurements that each rank's clock correction was made from.") \
     T(losses,          "losses",          "Rows that should be in the trace and are not. An empty table promises that nothing was lost while the ranks recorded.") \
     T(notes,           "notes",           "What was asked for and not recorded, and why.") \

@@ -8,7 +8,7 @@
 /* A thread while one method samples it. */
 struct cpu_span {
     struct cpu_begin_record settings;
-    int32_t known; /* its position in known_threads.h */
+    int32_t known;          /* its position in known_threads.h */
     int64_t start, covered; /* its rows reach up to the second */
     int64_t owed_ns;        /* CPU time that has no row yet */
     int64_t samples, cpu_ns;

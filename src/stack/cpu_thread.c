@@ -31,8 +31,8 @@ static int64_t ticks(const struct cpu_round *round, int64_t ns)
                      (double)passed_ns);
 }
 
-static void mark(struct cpu_thread *thread, struct cpu_moment at,
-                 enum cpu_state state, uint32_t frame)
+static void mark(struct cpu_thread *thread, struct cpu_moment at, enum cpu_state state,
+                 uint32_t frame)
 {
     at.time = at_least(at.time, thread->marked.time);
     at.cpu_ns = at_least(at.cpu_ns, thread->marked.cpu_ns);
@@ -53,7 +53,8 @@ static void mark_wait_so_far(struct cpu_thread *thread)
 }
 
 /* Counts the samples that were due in so much CPU time. The remainder is carried over. */
-static void lose_time(const struct cpu_round *round, enum loss_cause cause, int64_t ns, int64_t since)
+static void lose_time(const struct cpu_round *round, enum loss_cause cause, int64_t ns,
+                      int64_t since)
 {
     static int64_t left_over_ns[LOSS_CAUSE_COUNT];
     int64_t *left_ns = &left_over_ns[cause];
@@ -72,10 +73,10 @@ static void collect(struct cpu_thread *thread, const struct cpu_round *round)
              cpu_stack_frame(&sample.stack));
 
     for (struct cpu_leaf leaf; cpu_source_read(&thread->inbox->source, &leaf, &lost);) {
-        struct cpu_moment at = {
-            round->now.counter + ticks(round, leaf.monotonic_ns - round->now.monotonic_ns),
-            at_least(thread->settled_cpu_ns, thread->began.cpu_ns) + leaf.cpu_ns -
-                thread->leaf_cpu_ns};
+        struct cpu_moment at = {round->now.counter +
+                                    ticks(round, leaf.monotonic_ns - round->now.monotonic_ns),
+                                at_least(thread->settled_cpu_ns, thread->began.cpu_ns) +
+                                    leaf.cpu_ns - thread->leaf_cpu_ns};
         thread->leaf_cpu_ns = leaf.cpu_ns;
         /* The event's clock also runs while a hypervisor has taken the core away. */
         int64_t most = task_cpu_ns(thread->tid);
@@ -95,8 +96,7 @@ static enum cpu_method open_source(struct cpu_thread *thread, const struct cpu_r
     if (round->use_perf && cpu_source_open(source, method, thread->tid, round->period_ns))
         return method;
     int cause = errno;
-    if (!thread->by_signal ||
-        !cpu_source_open(source, CPU_BY_TIMER, thread->tid, round->period_ns))
+    if (!thread->by_signal || !cpu_source_open(source, CPU_BY_TIMER, thread->tid, round->period_ns))
         return CPU_BY_NOTHING;
     int64_t interval_ns = cpu_source_interval(CPU_BY_TIMER, round->period_ns);
     if (round->use_perf && cause != ESRCH && interval_ns > round->period_ns)
@@ -119,9 +119,14 @@ static void begin_method(struct cpu_thread *thread, const struct cpu_round *roun
     thread->began = thread->seen;
     /* A timer fires only at ticks, which a thread that shares its core often misses. */
     int64_t longest = thread->interval_ns * (thread->method == CPU_BY_TIMER ? 6 : 3) / 2;
-    struct cpu_begin_record record = {alive,       thread->tid,         thread->marked.time,
-                                      thread->method, round->rate,      thread->interval_ns,
-                                      longest,     journal_text(thread->name)};
+    struct cpu_begin_record record = {alive,
+                                      thread->tid,
+                                      thread->marked.time,
+                                      thread->method,
+                                      round->rate,
+                                      thread->interval_ns,
+                                      longest,
+                                      journal_text(thread->name)};
     if (!put_cpu_begin(&this_lane, record))
         lane_lose(&this_lane, TABLE_cpu_sampling);
 }
@@ -244,7 +249,7 @@ static void finish(struct cpu_thread *thread, const struct cpu_round *round, boo
     end_method(thread, round);
     thread->seen = thread->marked;
     put_cpu_end(&this_lane, (struct cpu_end_record){clock_now(), thread->tid, exited,
-                                                     journal_text(thread->name)});
+                                                    journal_text(thread->name)});
     if (exited)
         cpu_inbox_return(thread->inbox);
 }

@@ -27,7 +27,7 @@ struct cpu_thread {
     char name[TASK_NAME_SIZE];
     struct cpu_inbox *inbox; /* NULL for a thread that is only counted */
     enum cpu_method method;
-    bool by_signal; /* what the method was chosen for */
+    bool by_signal;  /* what the method was chosen for */
     int open_rounds; /* in a row, in which a thread without signals would have taken them */
     int64_t interval_ns;
     int64_t first_cpu_ns, settled_cpu_ns; /* the second: at the last mark that was not a wait */

@@ -1,5 +1,5 @@
 include_directories(${PROJECT_SOURCE_DIR}/tests/programs)
-add_compile_options(-g -fno-inline -fno-optimize-sibling-calls)
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-g;-fno-inline;-fno-optimize-sibling-calls>")
 
 add_executable(cpu_work work.c)
 add_executable(cpu_work_with_frame_pointers work.c)
@@ -16,3 +16,8 @@ foreach(size 16 4000)
   add_library(cpu_plugin_${size} MODULE plugin.cpp)
   target_compile_definitions(cpu_plugin_${size} PRIVATE FRAME_SIZE=${size})
 endforeach()
+
+if(RANKTRACE_HAVE_NVCC)
+  add_executable(cpu_gaps gaps.cu)
+  target_link_libraries(cpu_gaps PRIVATE MPI::MPI_C)
+endif()

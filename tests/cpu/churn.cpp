@@ -52,8 +52,8 @@ static void churn(Clock::time_point until, char **libraries, unsigned seed)
             churn_memory(random);
             churn_library(libraries[random() % 2]);
         }
-        std::this_thread::sleep_for(std::min<Clock::duration>(Clock::now() - began,
-                                                              std::chrono::milliseconds(10)));
+        std::this_thread::sleep_for(
+            std::min<Clock::duration>(Clock::now() - began, std::chrono::milliseconds(10)));
     }
 }
 

@@ -1,9 +1,12 @@
-"""Spends CPU time 3 : 1 in two functions, while another thread sleeps."""
+"""Spends CPU time 3 : 1 in two functions, while another thread sleeps.
 
+The argument is any library that links MPI.
+"""
+
+import ctypes
+import sys
 import threading
 import time
-
-from mpi4py import MPI
 
 
 def burn(seconds):
@@ -24,10 +27,13 @@ def nap():
     time.sleep(0.6)  # the sleeper's line
 
 
+ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL)
+mpi = ctypes.CDLL(None)
+mpi.MPI_Init(None, None)
 sleeper = threading.Thread(target=nap)
 sleeper.start()
 for _ in range(10):
     heavy()  # three parts
     light()  # one part
 sleeper.join()
-MPI.COMM_WORLD.Barrier()
+mpi.MPI_Finalize()

@@ -46,8 +46,8 @@ def test_a_split_of_three_to_one_is_found_in_every_thread(tmp_path, method):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_python_lines_are_found_on_the_cpu_and_off_it(tmp_path, method):
-    pytest.importorskip("mpi4py")
-    trace = sampled(tmp_path, method, sys.executable, SPLIT).trace
+    with_mpi = program("tests/programs/libmessages_plugin.so")
+    trace = sampled(tmp_path, method, sys.executable, SPLIT, with_mpi).trace
     rows, stacks = samples_of(trace), trace["stacks"]
     assert heavy_share(taken(rows)) == pytest.approx(0.75, abs=0.07)
     assert under(taken(rows), "<module>", "heavy", "burn").ms.sum() > 500

@@ -22,7 +22,7 @@
     C(launcher_rank,        INT,  none, "The rank that the launcher's variables gave the process, or -1.")
 
 #define COLUMNS_threads(C) OWNER_COLUMN(C) \
-    C(thread, INT,  none, "The thread's number within its rank, in order of first call.") \
+    C(thread, INT,  none, "The thread's number within its rank, in order of first call; those that were only sampled come last.") \
     C(tid,    INT,  none, "The kernel's thread id.") \
     C(name,   TEXT, none, "The name that NVTX gave it, else the last that the kernel was seen to have for it.")
 
