@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { MAX_PYTHON_DEPTH = 256 };
+enum { MAX_PYTHON_DEPTH = 256, MAX_DIGESTS = 1 << 18 };
 
 /* Too large for a small thread stack. */
 struct workspace {
@@ -22,8 +22,10 @@ static struct {
     /* By callee and return address, or by callee and frame. A return address in a library that can
      * be unloaded carries the number of its image. */
     struct id_table by_address, by_frame;
+    struct id_table by_digest; /* of callee and stack; it saves the way down the tree */
+    atomic_uint digests;
     _Atomic uint32_t newest_image;
-} sites = {.by_address = ID_TABLE_EMPTY, .by_frame = ID_TABLE_EMPTY};
+} sites = {.by_address = ID_TABLE_EMPTY, .by_frame = ID_TABLE_EMPTY, .by_digest = ID_TABLE_EMPTY};
 
 static uint32_t site_at_frame(const struct callee *callee, uint32_t frame)
 {
@@ -77,6 +79,45 @@ static struct workspace *own_workspace(void)
     return workspace;
 }
 
+/* 128 bits, so no two stacks share one. */
+struct digest {
+    uint64_t first, second;
+};
+
+static inline void digest_word(struct digest *digest, uint64_t word)
+{
+    digest->first = hash_mix(digest->first, word);
+    digest->second = hash_mix(digest->second, word << 29 | word >> 35);
+}
+
+static inline void digest_python(struct digest *digest, const struct python_frame *frames,
+                                 size_t count)
+{
+    digest_word(digest, count);
+    for (const struct python_frame *at = frames; at < frames + count; at++)
+        digest_word(digest, (uint64_t)at->code << 32 | (uint32_t)at->line << 1 | at->begins_activation);
+}
+
+static uint32_t site_of_stack(const struct callee *callee, const struct taken_stack *stack)
+{
+    struct digest digest = {0};
+    digest_word(&digest, (uintptr_t)callee);
+    digest_word(&digest, stack->native_count << 1 | stack->python_cut);
+    for (size_t i = 0; i < stack->native_count; i++)
+        digest_word(&digest, stack->native[i]);
+    digest_python(&digest, stack->python, stack->python_count);
+    digest_python(&digest, stack->borrowed, stack->borrowed_count);
+    uint32_t site = id_table_find(&sites.by_digest, digest.first, digest.second);
+    if (site)
+        return site;
+    site = site_at_frame(callee, context_tree_add(stack));
+    if (sites.digests < MAX_DIGESTS) {
+        sites.digests++;
+        id_table_add(&sites.by_digest, digest.first, digest.second, site);
+    }
+    return site;
+}
+
 uint32_t call_site_by_stack(const struct callee *callee, bool of_runtime)
 {
     struct workspace *room = sites.stacks ? own_workspace() : NULL;
@@ -95,7 +136,7 @@ uint32_t call_site_by_stack(const struct callee *callee, bool of_runtime)
         stack.borrowed_count =
             python_borrowed_frames(room->borrowed, MAX_PYTHON_DEPTH, stack.python_count > 0);
     }
-    return site_at_frame(callee, context_tree_add(&stack));
+    return site_of_stack(callee, &stack);
 }
 
 /* A return address may belong to the next line, so the frame is the byte before it. */

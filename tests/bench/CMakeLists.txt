@@ -3,6 +3,9 @@
 add_executable(bench_mpi timer.c mpi_workload.c)
 target_link_libraries(bench_mpi PRIVATE MPI::MPI_C)
 
+add_executable(bench_stack timer.c stack_workload.c)
+target_link_libraries(bench_stack PRIVATE MPI::MPI_C)
+
 add_library(mpi_floor MODULE mpi_floor.c)
 target_link_libraries(mpi_floor PRIVATE MPI::MPI_C)
 

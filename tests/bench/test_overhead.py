@@ -66,3 +66,16 @@ def test_time_added_is_taken_within_a_round() -> None:
     assert "+120.0 (+110.0 to +130.0)" in ours
     assert nsight.endswith("skipped: no nsys")
     assert verdict.strip() == "ranktrace / floor: 6.00 (target: at most 5, missed)"
+
+
+def test_a_stack_is_held_against_the_run_without_it() -> None:
+    def series(*times: int) -> Series:
+        return Series(dict(enumerate(Job(f"events: 6\nns per event: {ns}\n", 1) for ns in times)))
+
+    results = {
+        "untraced": series(10, 20, 30),
+        "ranktrace": series(100, 300, 200),
+        "with stacks": series(1101, 1200, 1900),
+    }
+    verdict = comparison(WORKLOADS["stack"], results)[-1]
+    assert verdict.strip() == "ns that the stack adds: 1001 (target: at most 1000, missed)"

@@ -60,6 +60,21 @@ class Ranktrace(Contender):
             return [f"its trace cannot be read: {error}"]
 
 
+class WithStacks(Ranktrace):
+    name = "with stacks"
+
+    def prefix(self, workload: Workload, build: Path) -> list[str]:
+        return [*super().prefix(workload, build)[:-1], "--stacks", "--"]
+
+    def faults(self, workload: Workload, job: Job, folder: Path) -> list[str]:
+        faults = super().faults(workload, job, folder)
+        if faults:
+            return faults
+        with h5py.File(folder / self.TRACE, "r") as trace:
+            depth = least_depth(trace, workload)
+        return [f"a stack is only {depth} deep"] if depth < workload.stack_depth else []
+
+
 class NsightSystems(Contender):
     name = "Nsight Systems"
     REPORT = "report.nsys-rep"
@@ -82,7 +97,20 @@ class NsightSystems(Contender):
         return []
 
 
-CONTENDERS = (Contender(), Floor(), Ranktrace(), NsightSystems())
+def contenders_of(workload: Workload) -> tuple[Contender, ...]:
+    if workload.stack_depth:
+        return Contender(), Ranktrace(), WithStacks()
+    return Contender(), Floor(), Ranktrace(), NsightSystems()
+
+
+def least_depth(trace: h5py.File, workload: Workload) -> int:
+    """The number of frames, not counting inlined ones, in the shortest stack of the workload."""
+    strings, calls = trace["strings"].asstr()[:], trace[workload.call_table][:]
+    depths = {-1: 0}
+    for row, frame in enumerate(trace["stacks"][:]):
+        depths[row] = depths[frame["parent"]] + int(strings[frame["kind"]] == "native")
+    ours = np.isin(calls["name"], np.flatnonzero(np.isin(strings, workload.calls)))
+    return min(depths[row] for row in np.unique(calls["stack"][ours]))
 
 
 def miscounts(counts: dict[str, int], expected: int) -> list[str]:

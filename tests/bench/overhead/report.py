@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 from statistics import median
 
-from .contenders import Contender, Ranktrace
+from .contenders import Contender, Ranktrace, WithStacks
 from .job import RunError, UnavailableError
 from .rounds import Series
 from .workloads import Workload
@@ -58,6 +58,15 @@ def verdict(workload: Workload, added: dict[str, list[float]]) -> str:
     return f"{label}: {ratio:.2f} ({target}, {outcome})"
 
 
+def stack_verdict(workload: Workload, added: dict[str, list[float]]) -> str:
+    target = f"target: at most {workload.target:g}"
+    if WithStacks.name not in added or workload.yardstick not in added:
+        return f"  ns that the stack adds: unknown ({target})"
+    extra = median(a - b for a, b in zip(added[WithStacks.name], added[workload.yardstick]))
+    outcome = "met" if extra <= workload.target else "missed"
+    return f"  ns that the stack adds: {extra:.0f} ({target}, {outcome})"
+
+
 def comparison(workload: Workload, results: dict[str, Series]) -> list[str]:
     """Medians over the rounds. Time added is taken against the untraced run of the same round."""
     untraced = results[Contender.name]
@@ -81,4 +90,4 @@ def comparison(workload: Workload, results: dict[str, Series]) -> list[str]:
         seconds = median(job.seconds for job in series.jobs.values())
         each = spread(list(times.values()))
         lines.append(row(name, each, extra, f"{seconds:.1f}", str(len(times))))
-    return [*lines, verdict(workload, added)]
+    return [*lines, (stack_verdict if workload.stack_depth else verdict)(workload, added)]

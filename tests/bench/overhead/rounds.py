@@ -8,7 +8,7 @@ from collections.abc import Generator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .contenders import CONTENDERS, Contender, built
+from .contenders import Contender, built, contenders_of
 from .job import Job, RunError, UnavailableError, find_launcher, run_job
 from .workloads import Workload
 
@@ -52,13 +52,14 @@ def give_turn(run: Generator[None, None, Job], series: Series, number: int) -> s
 
 def measure(workload: Workload, build: Path, rounds: int) -> dict[str, Series]:
     """The series of each contender, by name."""
-    results = {contender.name: Series() for contender in CONTENDERS}
+    contenders = contenders_of(workload)
+    results = {contender.name: Series() for contender in contenders}
     for number in range(rounds):
         # Each round starts one further on, so that no contender always runs first.
-        first = number % len(CONTENDERS)
+        first = number % len(contenders)
         runs = {
             contender.name: run_once(workload, contender, build)
-            for contender in CONTENDERS[first:] + CONTENDERS[:first]
+            for contender in contenders[first:] + contenders[:first]
             if not results[contender.name].trouble and not results[Contender.name].trouble
         }
         while runs:

@@ -19,6 +19,9 @@ class Workload:
     nsys_trace: str
     yardstick: str  # the contender that the target is a multiple of
     target: float
+    # If not 0: calls are this deep, and the target is the nanoseconds that stacks add to the
+    # yardstick.
+    stack_depth: int = 0
 
 
 WORKLOADS = {
@@ -53,4 +56,15 @@ WORKLOADS = {
 }
 WORKLOADS["launch-call"] = replace(
     WORKLOADS["launch"], title="The same by cudaLaunchKernel", program="bench_launch_call"
+)
+WORKLOADS["stack"] = replace(
+    WORKLOADS["mpi"],
+    title="An MPI call under 20 functions (Barrier on MPI_COMM_SELF)",
+    program="bench_stack",
+    repeats=100_000,
+    calls=("MPI_Barrier",),
+    repeat_tables=(),
+    yardstick="ranktrace",
+    target=1000,
+    stack_depth=20,
 )
