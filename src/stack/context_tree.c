@@ -8,7 +8,7 @@
 #include <errno.h>
 
 /* Recursion that branches has more paths than any memory. So many frames take up to 100 MB. */
-enum { MAX_FRAMES = 1 << 20 };
+enum { MAX_FRAMES = 1000000 };
 
 static struct {
     struct id_table frames; /* by what the frame is, and by its kind and parent */

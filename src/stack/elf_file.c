@@ -66,6 +66,7 @@ void elf_close(struct elf_file *file)
 {
     if (file->data)
         munmap((void *)file->data, file->size);
+    ARRAY_FREE(&file->sorted);
     *file = (struct elf_file){0};
 }
 
@@ -75,14 +76,38 @@ static bool is_function(const struct elf_file *file, const Elf64_Sym *symbol)
            symbol->st_name < file->names_size;
 }
 
-const char *elf_function_at(const struct elf_file *file, uint64_t address)
+/* Of several names for one address the last wins, and global ones come after local ones. */
+static int by_address(const void *left, const void *right)
 {
-    for (size_t i = 0; i < file->symbol_count; i++) {
-        const Elf64_Sym *symbol = &file->symbols[i];
-        if (address - symbol->st_value < symbol->st_size && is_function(file, symbol))
-            return file->names + symbol->st_name;
+    const Elf64_Sym *a = *(const Elf64_Sym *const *)left;
+    const Elf64_Sym *b = *(const Elf64_Sym *const *)right;
+    return a->st_value != b->st_value ? (a->st_value > b->st_value ? 1 : -1) : (a > b) - (a < b);
+}
+
+static void sort_functions(struct elf_file *file)
+{
+    for (const Elf64_Sym *at = file->symbols; at < file->symbols + file->symbol_count; at++)
+        if (is_function(file, at) && at->st_size > 0)
+            (void)ARRAY_PUSH(&file->sorted, at);
+    if (file->sorted.count)
+        qsort(file->sorted.at, file->sorted.count, sizeof(void *), by_address);
+}
+
+const char *elf_function_at(struct elf_file *file, uint64_t address)
+{
+    if (file->symbols && !file->sorted.count)
+        sort_functions(file);
+    size_t low = 0;
+    for (size_t high = file->sorted.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (file->sorted.at[middle]->st_value <= address)
+            low = middle + 1;
+        else
+            high = middle;
     }
-    return NULL;
+    const Elf64_Sym *symbol = low ? file->sorted.at[low - 1] : NULL;
+    return symbol && address - symbol->st_value < symbol->st_size ? file->names + symbol->st_name
+                                                                  : NULL;
 }
 
 uint64_t elf_function_named(const struct elf_file *file, const char *name)

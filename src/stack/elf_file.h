@@ -2,6 +2,7 @@
 #ifndef RANKTRACE_STACK_ELF_FILE_H
 #define RANKTRACE_STACK_ELF_FILE_H
 
+#include "core/array.h"
 #include "stack/modules.h"
 
 #include <elf.h>
@@ -14,6 +15,7 @@ struct elf_file {
     size_t symbol_count;
     const char *names;
     size_t names_size;
+    struct ARRAY_OF(const Elf64_Sym *) sorted; /* by the first elf_function_at */
 };
 
 /* False if it cannot be read as a 64-bit ELF file. Close it either way. */
@@ -21,7 +23,7 @@ bool elf_open(const char *path, struct elf_file *file);
 void elf_close(struct elf_file *file);
 
 /* Addresses are the file's own. NULL and 0 if there is no such function. */
-const char *elf_function_at(const struct elf_file *file, uint64_t address);
+const char *elf_function_at(struct elf_file *file, uint64_t address);
 uint64_t elf_function_named(const struct elf_file *file, const char *name);
 
 #endif

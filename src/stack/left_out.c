@@ -66,19 +66,20 @@ static const char *plain_name(const char *function, size_t *length)
     return start;
 }
 
-/* The stub's name ends in the kernel's, mangled or not. */
+/* The stub's name ends in the kernel's mangled one. Debug information may give only a plain name. */
 bool stub_is_of(const char *stub, const char *function)
 {
     const char *rest = strstr(stub, STUB_PREFIX) + strlen(STUB_PREFIX);
-    char *kernel = strndup(rest, strcspn(rest, "(<"));
-    char *readable = kernel ? demangle(kernel) : NULL;
-    size_t expected_length;
-    size_t length;
-    const char *expected = plain_name(readable ? readable : rest, &expected_length);
-    const char *name = plain_name(function, &length);
-    bool same = length == expected_length && memcmp(name, expected, length) == 0;
-    free(readable);
+    char *mangled = strndup(rest, strcspn(rest, "(<"));
+    char *kernel = mangled ? demangle(mangled) : NULL;
+    bool same = kernel && strcmp(kernel, function) == 0;
+    if (kernel && !strchr(function, '(')) {
+        size_t length;
+        const char *name = plain_name(kernel, &length);
+        same = length == strcspn(function, "<") && memcmp(name, function, length) == 0;
+    }
     free(kernel);
+    free(mangled);
     return same;
 }
 

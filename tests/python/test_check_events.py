@@ -47,6 +47,12 @@ def frame_that_calls_itself(job, over):
     job.add("stacks", parent=over)
 
 
+@scenario("stacks-once")
+def frame_stored_twice(job, over):
+    job.add("stacks", function="main", line=7)
+    job.add("stacks", function="main", line=8 - over)
+
+
 @scenario("losses-name-tables")
 def loss_of_no_table(job, over):
     job.add("losses", rank=0, what=("mpi/calls", "calls")[over], count=-1)

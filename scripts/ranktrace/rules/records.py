@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+import pandas as pd
 
 from ranktrace import hdf5, schema
 from ranktrace.rules.rule import REMARK, Cases, Rule, cases, literal
@@ -34,6 +35,12 @@ def stack_tree(subject: Subject) -> Cases:
     yield from cases("stacks", parent >= np.arange(len(parent)), "parent is {}", parent)
 
 
+def stacks_once(subject: Subject) -> Cases:
+    """No two rows of /stacks are equal, so equal call paths have one row."""
+    repeated = pd.DataFrame(subject["stacks"]).duplicated().to_numpy()
+    yield from cases("stacks", repeated, "it equals an earlier row")
+
+
 def losses_name_tables(subject: Subject) -> Cases:
     """A loss names a table of the trace."""
     what = subject.trace.strings[subject["losses"]["what"]]
@@ -62,6 +69,7 @@ RULES = [
     Rule(complete),
     Rule(own_references),
     Rule(stack_tree),
+    Rule(stacks_once),
     Rule(losses_name_tables),
     Rule(call_names),
     Rule(kernel_names, REMARK),

@@ -9,8 +9,9 @@ struct debug_info;
 /* May give NULL, which debug_info_frames accepts. It lasts until the process ends. */
 struct debug_info *debug_info_open(const char *path);
 
-/* Fills in what it knows, innermost first, and gives the number of frames: at least one. A file's
- * name may be relative to `folder`. */
+/* Fills in what it knows, outermost first, and gives the number of frames: at least one. The first
+ * frame comes with the file's symbol as its function, or NULL. A file's name may be relative to
+ * `folder`. */
 int debug_info_frames(struct debug_info *info, uint64_t address,
                       struct source_frame frames[static SYMBOLS_MAX_INLINED], const char **folder);
 

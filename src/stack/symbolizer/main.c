@@ -20,7 +20,7 @@ static struct {
 } modules;
 
 /* NULL if the file here is not the one that ran: its lines would be another program's. */
-static const struct opened_module *open_module(const char *path, const char *build_id)
+static struct opened_module *open_module(const char *path, const char *build_id)
 {
     int32_t id = dictionary_add(&modules.paths, path, strlen(path));
     if (id < 0)
@@ -32,33 +32,52 @@ static const struct opened_module *open_module(const char *path, const char *bui
         if (!ARRAY_PUSH(&modules.opened, module))
             exit(1);
     }
-    const struct opened_module *module = &modules.opened.at[id];
+    struct opened_module *module = &modules.opened.at[id];
     return strcmp(module->elf.build_id, build_id) == 0 ? module : NULL;
+}
+
+/* Without its version, and without the mark of a copy or piece that the compiler has made. */
+static void print_function(const char *symbol)
+{
+    static const char *const marks[] = {"@",           ".cold",      ".part.",     ".isra.",
+                                        ".constprop.", ".lto_priv.", ".localalias"};
+    char *name = strdup(symbol);
+    if (!name)
+        exit(1);
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        char *mark = strstr(name, marks[i]);
+        if (mark && mark > name)
+            *mark = 0;
+    }
+    char *readable = demangle(name);
+    printf("%s%c", readable ? readable : name, 0);
+    free(readable);
+    free(name);
 }
 
 static void print_frame(const struct source_frame *frame, const char *folder)
 {
-    const char *function = frame->function ? frame->function : "";
     const char *file = frame->file ? frame->file : "";
-    char *readable = demangle(function);
     char path[PATH_MAX];
+    char direct[PATH_MAX];
     if (file[0] && file[0] != '/' && folder && folder[0] == '/' && path_join(folder, file, path))
         file = path;
-    printf("%s%c%s%c%d%c", readable ? readable : function, 0, file, 0, frame->line, 0);
-    free(readable);
+    if (file[0] == '/' && strstr(file, "./") && realpath(file, direct))
+        file = direct;
+    print_function(frame->function ? frame->function : "");
+    printf("%s%c%d%c", file, 0, frame->line, 0);
 }
 
 static void answer(const char *path, const char *build_id, uint64_t address)
 {
-    const struct opened_module *module = open_module(path, build_id);
-    struct source_frame frames[SYMBOLS_MAX_INLINED] = {0};
+    struct opened_module *module = open_module(path, build_id);
+    struct source_frame frames[SYMBOLS_MAX_INLINED] = {
+        {.function = module ? elf_function_at(&module->elf, address) : NULL}};
     const char *folder = NULL;
     int count = module ? debug_info_frames(module->debug, address, frames, &folder) : 1;
-    if (module && !frames[count - 1].function)
-        frames[count - 1].function = elf_function_at(&module->elf, address);
     printf("%d%c", count, 0);
-    while (count-- > 0)
-        print_frame(&frames[count], folder);
+    for (int i = 0; i < count; i++)
+        print_frame(&frames[i], folder);
     fflush(stdout); /* if the next file makes libdw crash, this answer still counts */
 }
 
