@@ -95,7 +95,8 @@ static inline void digest_python(struct digest *digest, const struct python_fram
 {
     digest_word(digest, count);
     for (const struct python_frame *at = frames; at < frames + count; at++)
-        digest_word(digest, (uint64_t)at->code << 32 | (uint32_t)at->line << 1 | at->begins_activation);
+        digest_word(digest,
+                    (uint64_t)at->code << 32 | (uint32_t)at->line << 1 | at->begins_activation);
 }
 
 static uint32_t site_of_stack(const struct callee *callee, const struct taken_stack *stack)

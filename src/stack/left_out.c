@@ -66,7 +66,8 @@ static const char *plain_name(const char *function, size_t *length)
     return start;
 }
 
-/* The stub's name ends in the kernel's mangled one. Debug information may give only a plain name. */
+/* The stub's name ends in the kernel's mangled one. Debug information may give only a plain name.
+ */
 bool stub_is_of(const char *stub, const char *function)
 {
     const char *rest = strstr(stub, STUB_PREFIX) + strlen(STUB_PREFIX);

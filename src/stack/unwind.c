@@ -233,6 +233,11 @@ static void watch(const struct image *image)
     unwinder.backtrace = NULL;
 }
 
+static enum frame_kind kind_of(code_address code)
+{
+    return frame_rule_at(image_of(code), code_place(code)).kind;
+}
+
 size_t unwind_here(code_address *frames, size_t capacity)
 {
     int (*backtrace)(void **, int) = unwinder.backtrace;
@@ -253,7 +258,12 @@ size_t unwind_here(code_address *frames, size_t capacity)
         }
         frames[count] = code_in(image, address);
     }
-    if (!image || frame_rule_at(image, code_place(frames[count - 1])).kind != FRAME_OUTERMOST)
-        frames[count++] = UNWIND_CUT;
-    return count;
+    if (count && kind_of(frames[count - 1]) == FRAME_OUTERMOST)
+        return count;
+    /* Where there are no tables libunwind guesses, and a guess that led nowhere was wrong. */
+    for (size_t i = 0; i < count && count < capacity - 1; i++)
+        if (kind_of(frames[i]) == FRAME_UNKNOWN)
+            count = i + 1;
+    frames[count] = UNWIND_CUT;
+    return count + 1;
 }

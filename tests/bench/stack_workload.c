@@ -12,8 +12,12 @@ static __attribute__((noinline)) void level_1(void)
 }
 
 /* The store keeps the call from becoming a jump. */
-#define LEVEL(outer, inner) \
-    static __attribute__((noinline)) void level_##outer(void) { level_##inner(); result = outer; }
+#define LEVEL(outer, inner)                                                                        \
+    static __attribute__((noinline)) void level_##outer(void)                                      \
+    {                                                                                              \
+        level_##inner();                                                                           \
+        result = outer;                                                                            \
+    }
 
 /* clang-format off */
 LEVEL(2, 1) LEVEL(3, 2) LEVEL(4, 3) LEVEL(5, 4) LEVEL(6, 5) LEVEL(7, 6) LEVEL(8, 7) LEVEL(9, 8)

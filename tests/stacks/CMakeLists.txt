@@ -23,11 +23,13 @@ foreach(hidden nothing unw_backtrace _dl_find_object)
   set_tests_properties(test_unwind_without_${hidden} PROPERTIES ENVIRONMENT HIDDEN=${hidden})
 endforeach()
 
-foreach(name paths paths_split)
+foreach(name paths paths_split paths_without_tables)
   add_executable(${name} paths.c)
   target_link_libraries(${name} PRIVATE MPI::MPI_C Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()
 target_compile_options(paths_split PRIVATE -gsplit-dwarf)
+target_compile_options(paths_without_tables PRIVATE -fno-asynchronous-unwind-tables
+  -fno-unwind-tables -fomit-frame-pointer)
 
 add_executable(paths_cxx paths.cpp)
 target_link_libraries(paths_cxx PRIVATE MPI::MPI_C)

@@ -141,7 +141,8 @@ static void guest(void)
 int main(int argc, char **argv)
 {
     const struct scenario scenarios[] = {
-        SCENARIO(branches), SCENARIO(recursion), SCENARIO(maze), SCENARIO(threads),
-        SCENARIO(callback), SCENARIO(libraries), SCENARIO(killed), SCENARIO(guest), {0}};
+        SCENARIO(branches), SCENARIO(recursion), SCENARIO(maze),
+        SCENARIO(threads),  SCENARIO(callback),  SCENARIO(libraries),
+        SCENARIO(killed),   SCENARIO(guest),     {0}};
     return run_scenario(argc, argv, MPI_THREAD_MULTIPLE, scenarios); /* at: main */
 }

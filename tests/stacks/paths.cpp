@@ -18,7 +18,8 @@ template <typename T> inline __attribute__((always_inline)) void total(T &value)
 struct Smooth : Step {
     __attribute__((noinline)) void run(int levels) override
     {
-        auto reduce = [&]() __attribute__((noinline)) {
+        auto reduce = [&]() __attribute__((noinline))
+        {
             total(levels); // at: lambda
         };
         reduce(); // at: run

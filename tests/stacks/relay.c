@@ -1,10 +1,10 @@
 /* A library to load and unload. Its functions have frames of FRAME_BYTES. */
 #include <mpi.h>
 
-#define ZEROED_FRAME \
-    volatile char frame[FRAME_BYTES]; \
-    for (int i = 0; i < FRAME_BYTES; i++) \
-        frame[i] = 0
+#define ZEROED_FRAME                                                                               \
+    volatile char frame[FRAME_BYTES];                                                              \
+    for (int i = 0; i < FRAME_BYTES; i++)                                                          \
+    frame[i] = 0
 
 static __attribute__((noinline)) int RELAY(void)
 {

@@ -9,7 +9,11 @@ void **__cudaRegisterFatBinary(void *binary)
     return binary;
 }
 
-#define IGNORED(name) int name(void) { return 0; }
+#define IGNORED(name)                                                                              \
+    int name(void)                                                                                 \
+    {                                                                                              \
+        return 0;                                                                                  \
+    }
 IGNORED(__cudaRegisterFatBinaryEnd)
 IGNORED(__cudaUnregisterFatBinary)
 IGNORED(__cudaRegisterFunction)

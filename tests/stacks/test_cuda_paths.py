@@ -1,4 +1,4 @@
-"""The stacks of CUDA calls in nvcc's code. The runtime is a stand-in, and the GPU work generated."""
+"""The stacks of CUDA calls in nvcc's code, over a stand-in runtime and generated GPU work."""
 
 import shutil
 import subprocess

@@ -101,6 +101,12 @@ def test_a_stack_that_is_too_deep_keeps_its_inner_end_and_says_so(tmp_path, unwi
     assert re.fullmatch(rf"(descend ){{500,512}}bottom {EXCHANGE}", kept)
 
 
+def test_code_without_unwind_tables_keeps_its_call_site(tmp_path, unwinder):
+    trace = run(tmp_path, "branches", name="paths_without_tables", **unwinder).trace
+    assert barriers(trace) == {EXCHANGE: 4}
+    assert list(first_stack(trace).kind) == ["cut", "native", "inlined", "inlined"]
+
+
 def test_past_the_limit_of_the_tree_a_call_keeps_its_line(tmp_path):
     trace = run(tmp_path, "maze", 3000).trace
     rows = stacks_of(trace, "MPI_Barrier")

@@ -44,7 +44,7 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     float *value = nullptr;
     cudaMalloc(&value, sizeof *value); // at: allocate
-    kernels::clear<<<1, 1>>>(value); // at: template
+    kernels::clear<<<1, 1>>>(value);   // at: template
     void *arguments[] = {&value};
     cudaLaunchKernel(kernels::clear<float>, 1, 1, arguments); // at: function
     for (int i = 0; i < LAUNCHES; i++) {

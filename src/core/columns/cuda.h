@@ -6,7 +6,7 @@
 /* clang-format off */
 #define COLUMNS_cuda_calls(C) SPAN_COLUMNS(C) \
     C(name,        TEXT,  none,      "The function without version suffix, such as cudaLaunchKernel.") \
-    C(stack,       ROW,   stacks,    "The call site, or -1.") \
+    C(stack,       ROW,   stacks,    "The innermost frame of its stack; -1 without RANKTRACE_STACKS.") \
     C(result,      TEXT,  none,      "cudaSuccess, CUDA_SUCCESS or the error's name; empty if the call never ended.") \
     C(mpi_call,    EVENT, mpi_calls, "The MPI call that it was made inside, or -1.") \
     C(range,       EVENT, ranges,    "The innermost range that its thread had pushed, or -1.") \

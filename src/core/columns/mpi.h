@@ -12,7 +12,7 @@
 
 #define COLUMNS_mpi_calls(C) SPAN_COLUMNS(C) \
     C(name,    TEXT, none,   "The function as named in C, such as MPI_Send; for a run of polls, the first one's.") \
-    C(stack,   ROW,  stacks, "The call site, or -1.") \
+    C(stack,   ROW,  stacks, "The call site, which is the innermost frame of its stack; or -1.") \
     C(result,  TEXT, none,   "MPI_SUCCESS or the error class; empty if the call never ended.") \
     C(count,   LONG, none,   "1, or the number of calls in a run of fruitless polls.") \
     C(between, LONG, none,   "Nanoseconds of a run of polls that were spent outside MPI; otherwise 0.")
