@@ -63,7 +63,7 @@ def table_lines(
 ) -> list[str]:
     """A frame's first rows under their headings; no lines for an empty frame.
 
-    The first heading of text tells if there are more rows. A missing value is left blank.
+    The last heading of text tells if there are more rows. A missing value is left blank.
     """
     if frame.empty:
         return []
@@ -74,7 +74,7 @@ def table_lines(
     ]
     text = [place for place, (_, _, write) in enumerate(layout) if write is str]
     if len(shown) < len(frame):
-        columns[text[0] if text else 0][0] += f" (top {len(shown):,} of {len(frame):,})"
+        columns[text[-1] if text else 0][0] += f" (top {len(shown):,} of {len(frame):,})"
     return terminal.table(list(zip(*columns)), width, text)
 
 

@@ -226,6 +226,19 @@ def test_a_library_shows_as_the_function_that_the_program_called(job, tree):
     ]
 
 
+def test_an_import_hides_the_packages_that_it_runs_but_not_the_users_code(job, tree):
+    importing = [python("main"), python("_find_and_load", file="<frozen importlib._bootstrap>")]
+    package = python("simplify", file="/env/lib/python3.12/site-packages/sympy/core.py")
+    job.cpu(job.stack(*importing, package, *importing[1:], native("f", "/lib/libc.so.6")), 0, 8)
+    job.cpu(job.stack(*importing, python("setup"), package), 8, 12)
+    job.cpu(job.stack(native("_start"), INTERPRETER), 12, 13)
+    assert {path: ns for path, ns in by_path(tree("cpu"), "self_seconds").items() if ns} == {
+        "main > (import)": 8,
+        "main > (import) > setup > simplify": 4,
+        "(interpreter)": 1,
+    }
+
+
 @pytest.mark.parametrize(
     ("symbol", "operator"),
     [
@@ -246,13 +259,13 @@ def test_an_operator_has_the_name_that_pytorch_gives_it(symbol, operator):
 
 
 def test_small_rows_are_gathered_and_not_dropped(job, tree):
-    for name, ns in (("big", 990), ("a", 6), ("b", 4)):
+    for name, ns in (("b", 4), ("big", 990), ("a", 6)):
         job.launch(job.stack("main", name), ns)
     assert by_path(tree(min_share=0.01), "seconds", "self_seconds") == {
         "main": (1000, 0),
         "main > big": (990, 0),
         "main > big > k": (990, 990),
-        "main > (2 more)": (10, 10),
+        "main > (2 more: a, ...)": (10, 10),
     }
 
 
@@ -263,11 +276,11 @@ def test_the_table(job, run):
         "GPU time of all ranks, top-down: 1.00 us (backward 60.0%, forward 30.0%, loss 10.0%)",
         "* is borrowed: some or all of its work came from a thread that it waited for.",
         "",
-        "   time   share  count  call path           where        phase",
-        "1.00 us  100.0%      3  *<module>           train.py:30",
-        " 600 ns   60.0%      1    *learn            train.py:22  backward",
-        " 600 ns   60.0%      1      AddmmBackward0               backward",
-        " 600 ns   60.0%      1        aten::mm                   backward",
+        "   time   share  count  phase     where        call path",
+        "1.00 us  100.0%      3            train.py:30  *<module>",
+        " 600 ns   60.0%      1  backward  train.py:22    *learn",
+        " 600 ns   60.0%      1  backward                   AddmmBackward0",
+        " 600 ns   60.0%      1  backward                     aten::mm",
     ]
 
 
@@ -276,7 +289,7 @@ def test_estimates_and_losses_are_marked(job, run):
     job.pc_samples(80)
     job.add("losses", rank=0, what="gpu/pc_samples", cause="the buffer overflowed", count=-1)
     out = run(job, "--metric", "pc")[1]
-    assert "~60   75.0%    heavy" in out
+    assert "~60   75.0%  solver    heavy" in out
     assert "Lost: rows of gpu/pc_samples on rank 0: the buffer overflowed" in out
     assert "Lost" not in run(job)[1]
 
@@ -297,7 +310,7 @@ def test_a_trace_with_call_sites_alone_gets_them_and_a_hint(run):
     assert status == 0
     assert "`ranktrace run --stacks` records whole call paths" in out
     assert out.splitlines()[-1].split()[-1] == "MPI_Init"
-    assert out.splitlines()[-2].split()[-2:] == ["main", "solver.c:88"]
+    assert out.splitlines()[-2].split()[-2:] == ["solver.c:88", "main"]
 
 
 @pytest.mark.parametrize(

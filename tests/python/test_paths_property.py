@@ -21,7 +21,7 @@ FRAMES = [
     (native("solve"), "user", "solve"),
     (native("step"), "user", "step"),
     (python("train"), "user", "train"),
-    (INTERPRETER, "interpreter", INTERPRETER["function"]),
+    (INTERPRETER, "interpreter", "(interpreter)"),
     (in_torch("c10::dispatch"), "dispatch", "c10::dispatch"),
     (in_torch("at::_ops::mm::call"), "operator", "aten::mm"),
     (in_torch("at::_ops::mm::redispatch"), "operator", "aten::mm"),

@@ -1,6 +1,7 @@
 """`ranktrace paths` on the traces of real runs."""
 
 import io
+import sys
 
 import pandas as pd
 import pytest
@@ -46,3 +47,19 @@ def test_without_stacks_there_are_call_sites_and_a_hint(tmp_path):
     rows, said = paths(traced(tmp_path, 2, program("tests/programs/call_paths")), "--ranks=1")
     assert rows["count"]["meet > MPI_Barrier"] == 40
     assert "ranktrace run --stacks" in said
+
+
+def test_a_python_program_has_its_lines_on_the_cpu_and_off_it(tmp_path):
+    script, with_mpi = ROOT / "tests/cpu/split.py", program("tests/programs/libmessages_plugin.so")
+    run = traced(tmp_path, 1, sys.executable, script, with_mpi, flags=["--cpu-sampling=on"])
+    rows, _ = paths(run, "--metric=cpu")
+    heavy, light = (rows.seconds[rows.function == name].sum() for name in ("heavy", "light"))
+    assert heavy / (heavy + light) == pytest.approx(0.75, abs=0.1)
+    assert text_of(rows.loc[["<module> > heavy"]].iloc[0]) == "burn(0.075)"
+    assert rows.off_cpu_seconds[rows.function == "nap"].sum() > 0.3
+    assert not rows.function.str.contains("PyEval").any()
+    assert paths(run, "--metric=cpu", "--all-frames")[0].function.str.contains("PyEval").any()
+
+    samples = run.trace["cpu/samples"]
+    total = rows[rows.depth == 0][["seconds", "off_cpu_seconds"]].to_numpy().sum()
+    assert total == pytest.approx((samples.end - samples.start).sum() / 1e9)

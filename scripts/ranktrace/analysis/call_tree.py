@@ -7,9 +7,6 @@ import pandas as pd
 
 from ranktrace.trace import Array
 
-# The frame of a row that stands for several small ones.
-OTHERS = -1
-
 
 class Paths:
     """Paths of frame numbers, which grow from their innermost frame outwards."""
@@ -46,7 +43,7 @@ def gather(
     Beside the sums of `amounts`, a row has its `parent` row, `depth`, `frame`, whether that was
     ever `borrowed`, the `phase` if all its paths have the same and otherwise 0, and in `self` the
     first amount of the paths that end in it. Siblings that reach none of the `floors` become one
-    row of the frame OTHERS, which has their number in `gathered`.
+    row, which has the frame of the largest, and their number in `gathered`.
     """
     starts, flat = paths.flattened()
     values = {name: amounts[name].to_numpy(dtype=np.float64) for name in amounts.columns}
@@ -61,7 +58,10 @@ def gather(
         small = np.ones(len(keys), dtype=bool)
         for name, floor in floors.items():
             small &= np.bincount(row, values[name][live]) < floor
-        merged, keys = pd.factorize(np.where(small, keys - keys % frame_count, keys))
+        frame = keys % frame_count - 1
+        by_size = np.argsort(-np.bincount(row, first[live]), kind="stable")
+        merged, keys = pd.factorize(np.where(small, keys - frame - 1, keys))
+        largest = by_size[np.unique(merged[by_size], return_index=True)[1]]
         ends, row = (lengths == depth + 1) | small[row], merged[row]
 
         phase = np.zeros(len(keys), dtype=phases.dtype)
@@ -72,8 +72,8 @@ def gather(
             "self": np.bincount(row, first[live] * ends),
             "parent": keys // frame_count,
             "depth": np.full(len(keys), depth),
-            "frame": keys % frame_count - 1,
-            "borrowed": (np.bincount(row, marked % 2) > 0) & (keys % frame_count > 0),
+            "frame": frame[largest],
+            "borrowed": (np.bincount(row, marked % 2) > 0) & ~small[largest],
             "phase": phase,
             "gathered": np.bincount(merged, small).astype(np.int64),
         }
@@ -90,7 +90,7 @@ def _in_preorder(levels: list[dict[str, Array]], amounts: list[str]) -> pd.DataF
     places = [np.array([-1])]
     for level, size in zip(levels, sizes):
         larger = [-level[name] for name in reversed(amounts)]
-        order = np.lexsort([level["frame"], *larger, level["frame"] == OTHERS, level["parent"]])
+        order = np.lexsort([level["frame"], *larger, level["gathered"] > 0, level["parent"]])
         parent, before = level["parent"][order], np.cumsum(size[order]) - size[order]
         eldest = np.maximum.accumulate(np.where(np.diff(parent, prepend=-1) != 0, before, 0))
         place = np.empty_like(size)

@@ -57,16 +57,19 @@ def fold(trace: Trace, *, all_frames: bool) -> FoldedStacks:
     frame = np.append(same[frame], -1)
     calls = np.append((stacks["kind"] != "inlined").to_numpy(), False).astype(np.int32)
     shown = np.full(len(frame), -1)
-    from_user = np.zeros(len(frame), dtype=bool)
+    from_user, importing = np.zeros((2, len(frame)), dtype=bool)
     for rows in _levels(parent):
         above, own = parent[rows], role[rows]
+        importing[rows] = (own == Role.IMPORT) | (importing[above] & (own != Role.USER))
+        users = (own == Role.USER) | ((own == Role.PACKAGE) & ~importing[above])
         keep = (
-            (own == Role.USER)
+            users
             | ((own == Role.OPERATOR) & (frame[rows] != frame[shown[above]]))
+            | ((own == Role.IMPORT) & ~importing[above])
             | ((own == Role.LIBRARY) & from_user[above])
         )
         shown[rows] = np.where(keep | all_frames, rows, shown[above])
-        from_user[rows] = np.where(own >= Role.GLUE, from_user[above], own == Role.USER)
+        from_user[rows] = np.where(own >= Role.GLUE, from_user[above], users)
         phase[rows] = np.maximum(phase[rows], phase[above])
         calls[rows] += calls[above]
 
@@ -76,7 +79,7 @@ def fold(trace: Trace, *, all_frames: bool) -> FoldedStacks:
         frame=frame,
         shown=shown,
         caller=np.append(shown[parent], -1),
-        executing=~python & (role != Role.INTERPRETER) & (role != Role.OPERATOR),
+        executing=~python & ~importing & (role != Role.INTERPRETER) & (role != Role.OPERATOR),
         borrowed=np.append(stacks["borrowed"].to_numpy() != 0, False),
         phase=phase,
         full=calls > 1,
@@ -94,16 +97,11 @@ def number_rows(rows: pd.DataFrame) -> tuple[Array, pd.DataFrame]:
 
 
 def _renamed(distinct: pd.DataFrame, roles: Array) -> pd.DataFrame:
-    """Operators go by their framework's name, and the nameless code of a library by its file's."""
-    renamed = distinct.copy()
-    operator = roles == Role.OPERATOR
-    renamed.loc[operator, "function"] = distinct["function"][operator].map(frames.operator_of)
-    for name, value in {**NOWHERE, "kind": "operator"}.items():
-        renamed.loc[operator, name] = value
-    theirs = roles > Role.OPERATOR
-    names = distinct["function"][theirs].str.replace(r"\+0x[0-9a-f]+$", "", regex=True)
-    renamed.loc[theirs, "function"] = names
-    return renamed
+    rows = distinct.to_dict("records")
+    for row, role in zip(rows, roles):
+        if shown := frames.shown_as(row["function"], row["module"], role):
+            row.update(NOWHERE, function=shown[0], kind=shown[1])
+    return pd.DataFrame(rows) if rows else distinct
 
 
 def _levels(parent: Array) -> Iterator[Array]:

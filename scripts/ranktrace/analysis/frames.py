@@ -13,11 +13,13 @@ class Role(IntEnum):
     """How a frame folds."""
 
     USER = 0  # Always shown.
-    OPERATOR = 1  # Shown once, however many of its layers are on the stack.
-    LIBRARY = 2  # Shown where the user's code called it.
-    DISPATCH = 3  # Never shown, nor are the libraries that it calls.
-    GLUE = 4  # Never shown, and what it calls counts as called by its caller.
-    INTERPRETER = 5  # As glue, and a sample in it belongs to the Python line.
+    PACKAGE = 1  # Installed Python code: as the user's, except while it is being imported.
+    OPERATOR = 2  # Shown once, however many of its layers are on the stack.
+    IMPORT = 3  # Shown once, with all that it runs but the user's code.
+    LIBRARY = 4  # Shown where the user's code called it.
+    DISPATCH = 5  # Never shown, nor are the libraries that it calls.
+    GLUE = 6  # Never shown, and what it calls counts as called by its caller.
+    INTERPRETER = 7  # As glue, and a sample in it belongs to the Python line.
 
 
 # A path has the last of these that any of its frames tells: a model may run inside an optimizer's
@@ -76,7 +78,9 @@ def role_of(function: str, file: str, module: str, kind: str) -> Role:
     if kind == "python":
         if _TORCH_FILE.search(file) or _FRAMEWORK_FILE.search(file):
             return Role.DISPATCH
-        return Role.LIBRARY if _LIBRARY_FILE.search(file) else Role.USER
+        if _LIBRARY_FILE.search(file):
+            return Role.IMPORT if "importlib._bootstrap" in file else Role.LIBRARY
+        return Role.PACKAGE if re.search(_PACKAGES, file) else Role.USER
     if operator_of(function):
         return Role.OPERATOR
     name = bare_name(function)
@@ -89,6 +93,19 @@ def role_of(function: str, file: str, module: str, kind: str) -> Role:
     installed = not file and re.search(_PACKAGES, module)
     inlined = _LIBRARY_FUNCTION.match(name) or _LIBRARY_HEADER.search(file)
     return Role.LIBRARY if installed or inlined or _LIBRARY_MODULE.search(module) else Role.USER
+
+
+def shown_as(function: str, module: str, role: Role) -> tuple[str, str] | None:
+    """The name and kind of a frame that is shown without its own name and place."""
+    if role == Role.OPERATOR:
+        return operator_of(function), "operator"
+    if role == Role.IMPORT:
+        return "(import)", "note"
+    if role == Role.INTERPRETER:
+        return "(interpreter)", "note"
+    if role >= Role.LIBRARY and re.search(r"\+0x[0-9a-f]+$", function):
+        return module.rpartition("/")[2], "native"
+    return None
 
 
 def operator_of(function: str) -> str:
@@ -120,7 +137,7 @@ def phase_of(function: str, file: str) -> int:
         return PHASES.index("loss")
     if in_torch.startswith("nn/") and name in ("_call_impl", "forward"):
         return PHASES.index("forward")
-    if in_torch.startswith("optim/") and not name.startswith("__init__"):
+    if in_torch.startswith("optim/") and name in ("step", "wrapper", "zero_grad"):
         return PHASES.index("optimizer")
     return 0
 

@@ -127,9 +127,12 @@ def _add_stacks(
 
 
 def _described(tree: pd.DataFrame, frames: pd.DataFrame, amounts: list[str]) -> pd.DataFrame:
-    others = (tree["frame"] == call_tree.OTHERS).to_numpy()
+    others = (tree["gathered"] > 0).to_numpy()
     columns = {name: frames[name].to_numpy()[tree["frame"]] for name in FRAME}
-    columns["function"][others] = [f"({count:,} more)" for count in tree["gathered"][others]]
+    columns["function"][others] = [
+        f"({count:,} more: {largest}{', ...' if count > 1 else ''})"
+        for count, largest in zip(tree["gathered"][others], columns["function"][others])
+    ]
     for name, value in {**NOWHERE, "kind": "others"}.items():
         columns[name][others] = value
 

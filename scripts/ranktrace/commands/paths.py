@@ -78,6 +78,8 @@ def _headline(tree: pd.DataFrame, metric: str, arguments: argparse.Namespace) ->
     roots = tree[tree["depth"] == 0]
     total = f"{roots['samples'].sum():,.0f}" if metric == "pc" else duration(roots["seconds"].sum())
     who = rank_list(arguments.ranks) if arguments.ranks else "all ranks"
+    limits = [name for name in ("threads", "time", "kernels") if getattr(arguments, name)]
+    who += f" (chosen {', '.join(limits)})" if limits else ""
     phases = sorted(tree.attrs["phases"].items(), key=lambda phase: -phase[1])
     shares = ", ".join(f"{name} {percent(share)}" for name, share in phases)
     view = "bottom-up" if arguments.bottom_up else "top-down"
@@ -137,9 +139,9 @@ def _for_reading(
     return shown, [
         *_AMOUNTS[metric],
         *([("depth", "depth", number)] if deep else []),
-        ("path", "callee, then its callers" if arguments.bottom_up else "call path", str),
-        ("where", "where", str),
         *([("phase", "phase", str)] if (tree["phase"] != "").any() else []),
+        ("where", "where", str),
+        ("path", "callee, then its callers" if arguments.bottom_up else "call path", str),
     ]
 
 
@@ -147,9 +149,9 @@ def _short_name(function: str, kind: str) -> str:
     """Without the words that would push what tells two kernels apart off the line."""
     if kind == "source":
         return function or "(a line of the kernel)"
-    return re.sub(r"^void |\(anonymous namespace\)::|\bat::native::", "", function)
+    return re.sub(r"(?:^|(?<=more: ))void |\(anonymous namespace\)::|\bat::native::", "", function)
 
 
 def _where(file: str, line: int, module: str) -> str:
-    name = (file or module).rpartition("/")[2]
+    name = "/".join((file or module).split("/")[-2 if file.endswith("/__init__.py") else -1 :])
     return f"{name}:{line}" if line else name
