@@ -139,7 +139,7 @@ static int32_t add_frame(struct naming *naming, int32_t parent, const struct fra
                              .line = frame->line,
                              .offset = -1,
                              .kind = add_text(naming, python ? "python" : "cut"),
-                             .borrowed = frame->origin == FRAME_BORROWED};
+                             .borrowed = (int8_t)(frame->origin == FRAME_BORROWED)};
     return add_node(naming, parent, row);
 }
 

@@ -77,10 +77,11 @@ static bool is_function(const struct elf_file *file, const Elf64_Sym *symbol)
 }
 
 /* Of several names for one address the last wins, and global ones come after local ones. */
-static int by_address(const void *left, const void *right)
+static int by_address(const void *left, const void *right, void *file)
 {
-    const Elf64_Sym *a = *(const Elf64_Sym *const *)left;
-    const Elf64_Sym *b = *(const Elf64_Sym *const *)right;
+    const Elf64_Sym *symbols = ((const struct elf_file *)file)->symbols;
+    const Elf64_Sym *a = &symbols[*(const int32_t *)left];
+    const Elf64_Sym *b = &symbols[*(const int32_t *)right];
     return a->st_value != b->st_value ? (a->st_value > b->st_value ? 1 : -1) : (a > b) - (a < b);
 }
 
@@ -88,9 +89,9 @@ static void sort_functions(struct elf_file *file)
 {
     for (const Elf64_Sym *at = file->symbols; at < file->symbols + file->symbol_count; at++)
         if (is_function(file, at) && at->st_size > 0)
-            (void)ARRAY_PUSH(&file->sorted, at);
+            (void)ARRAY_PUSH(&file->sorted, (int32_t)(at - file->symbols));
     if (file->sorted.count)
-        qsort(file->sorted.at, file->sorted.count, sizeof(void *), by_address);
+        qsort_r(file->sorted.at, file->sorted.count, sizeof *file->sorted.at, by_address, file);
 }
 
 const char *elf_function_at(struct elf_file *file, uint64_t address)
@@ -100,12 +101,12 @@ const char *elf_function_at(struct elf_file *file, uint64_t address)
     size_t low = 0;
     for (size_t high = file->sorted.count; low < high;) {
         size_t middle = (low + high) / 2;
-        if (file->sorted.at[middle]->st_value <= address)
+        if (file->symbols[file->sorted.at[middle]].st_value <= address)
             low = middle + 1;
         else
             high = middle;
     }
-    const Elf64_Sym *symbol = low ? file->sorted.at[low - 1] : NULL;
+    const Elf64_Sym *symbol = low ? &file->symbols[file->sorted.at[low - 1]] : NULL;
     return symbol && address - symbol->st_value < symbol->st_size ? file->names + symbol->st_name
                                                                   : NULL;
 }

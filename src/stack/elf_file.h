@@ -15,7 +15,7 @@ struct elf_file {
     size_t symbol_count;
     const char *names;
     size_t names_size;
-    struct ARRAY_OF(const Elf64_Sym *) sorted; /* by the first elf_function_at */
+    struct ids sorted; /* the functions by address, from the first elf_function_at on */
 };
 
 /* False if it cannot be read as a 64-bit ELF file. Close it either way. */
