@@ -56,12 +56,13 @@ if(HDF5_IS_PARALLEL)
   target_link_libraries(writer PRIVATE MPI::MPI_C)
 endif()
 
-add_executable(symbolizer stack/symbolizer/main.c stack/symbolizer/debug_info.c)
+add_executable(symbolizer stack/symbolizer/main.c stack/symbolizer/debug_info.c
+  stack/symbolizer/cubin.c)
 target_link_libraries(symbolizer PRIVATE portable)
 if(RANKTRACE_HAVE_LIBDW)
   target_compile_definitions(symbolizer PRIVATE RANKTRACE_HAVE_LIBDW)
   target_include_directories(symbolizer SYSTEM PRIVATE ${LIBDW_INCLUDE_DIR})
-  target_link_libraries(symbolizer PRIVATE ${LIBDW_LIBRARY})
+  target_link_libraries(symbolizer PRIVATE ${LIBDW_LIBRARY} ${LIBELF_LIBRARY})
 endif()
 set_target_properties(writer symbolizer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${private_folder})
 

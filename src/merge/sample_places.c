@@ -1,8 +1,10 @@
 #include "merge/sample_places.h"
 
 #include "core/failure.h"
+#include "core/files.h"
 #include "merge/source_text.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* For one rank: the texts of lines that are stored, and the source files that are read. */
@@ -12,17 +14,18 @@ struct placing {
     struct conversion *conversion;
     const struct dictionary *instructions;
     struct sample_place *places;
-    struct dictionary files; /* of struct source_file, for all cubins */
+    struct dictionary files; /* numbered as `texts` */
     struct ARRAY_OF(struct source_text) texts;
     size_t stored, read;
-    bool no_cubin, no_line, changed, over_budget;
+    bool no_cubin, unreadable, no_line, changed, over_budget;
 };
 
-static const struct source_text *text_of(struct placing *placing, const struct line_table *table,
-                                         int32_t file)
+static const struct source_text *text_of(struct placing *placing, const struct cubin_line *wanted)
 {
-    const struct source_file *wanted = dictionary_key(&table->files, file);
-    int32_t id = dictionary_add(&placing->files, wanted, dictionary_key_size(&table->files, file));
+    char key[PATH_MAX + 48];
+    snprintf(key, sizeof key, "%lld %lld %s", (long long)wanted->modified, (long long)wanted->size,
+             wanted->path);
+    int32_t id = dictionary_add(&placing->files, key, strlen(key));
     if ((size_t)id < placing->texts.count)
         return &placing->texts.at[id];
     if (id < 0 || !ARRAY_REACH(&placing->texts, id))
@@ -37,15 +40,13 @@ static const struct source_text *text_of(struct placing *placing, const struct l
     return text;
 }
 
-static struct placed_line place_line(struct placing *placing, const struct line_table *table,
-                                     struct source_line line)
+static struct placed_line place_line(struct placing *placing, struct cubin_line line)
 {
-    if (!line.line)
+    if (line.line < 1 || !*line.path)
         return (struct placed_line){0};
     struct share *share = placing->conversion->share;
-    const struct source_file *file = dictionary_key(&table->files, line.file);
-    struct placed_line placed = {share_text(share, file->path), line.line, 0};
-    const struct source_text *text = text_of(placing, table, line.file);
+    struct placed_line placed = {share_text(share, line.path), line.line, 0};
+    const struct source_text *text = text_of(placing, &line);
     size_t size = 0;
     const char *words = text ? source_text_line(text, line.line, &size) : "";
     if (size && placing->stored < TEXT_BUDGET) {
@@ -60,35 +61,40 @@ static struct placed_line place_line(struct placing *placing, const struct line_
 
 static void place_in_cubin(struct placing *placing, int32_t cubin)
 {
-    struct bytes bytes = {0};
-    struct line_table table = {0};
-    if (cubin_rows_read(placing->conversion->share, cubin, &bytes))
-        line_table_read(&table, bytes.at, bytes.count);
-    ARRAY_FREE(&bytes);
-    for (int32_t id = 0; id < dictionary_count(placing->instructions) && !failure(); id++) {
-        struct sample_place *place = &placing->places[id];
-        if (place->cubin != cubin)
+    int32_t count = dictionary_count(placing->instructions);
+    struct symbols talk = {0};
+    for (int32_t id = 0; id < count; id++) {
+        if (placing->places[id].cubin != cubin)
             continue;
         const struct instruction *at = dictionary_key(placing->instructions, id);
         size_t size;
         const char *name = defined_bytes(&placing->conversion->definitions, at->function, &size);
-        const struct line_span *span =
-            line_table_find(&table, name, size, (uint64_t)at->symbol, (uint64_t)at->offset);
-        if (span) {
-            place->own = place_line(placing, &table, span->own);
-            place->outer = place_line(placing, &table, span->outer);
-        }
-        /* The compiler gives a few instructions of its own no line even with -lineinfo. */
-        placing->no_line |= !span && !line_table_covers(&table, name, size, (uint64_t)at->symbol);
+        cubin_lines_ask(&talk, name, size, at->symbol, at->offset);
     }
-    line_table_free(&table);
+    struct bytes bytes = {0};
+    bool answered = false;
+    if (talk.words.count && cubin_rows_read(placing->conversion->share, cubin, &bytes)) {
+        answered = cubin_lines_resolve(&talk, &bytes);
+        placing->unreadable |= !answered;
+        failure_clear(); /* a helper that cannot start costs the lines, and not the trace */
+    }
+    ARRAY_FREE(&bytes);
+    for (int32_t id = 0; answered && id < count; id++) {
+        struct sample_place *place = &placing->places[id];
+        if (place->cubin != cubin)
+            continue;
+        struct cubin_answer answer = cubin_lines_next(&talk);
+        place->own = place_line(placing, answer.own);
+        place->outer = place_line(placing, answer.outer);
+        placing->no_line |= !answer.function_has_lines;
+    }
+    ARRAY_FREE(&talk.words);
 }
 
 static void note_if(const struct placing *placing, bool applies, const char *text)
 {
-    struct share *share = placing->conversion->share;
     if (applies)
-        SHARE_ADD(share, notes, placing->conversion->rank, share_text(share, text));
+        share_add_note(placing->conversion->share, placing->conversion->rank, text);
 }
 
 static void explain(const struct placing *placing)
@@ -97,8 +103,11 @@ static void explain(const struct placing *placing)
             "some PC samples have no source line: their cubin has no line information; compile "
             "with -lineinfo");
     note_if(placing, placing->no_cubin,
-            "some PC samples have no source line: their cubin was loaded before recording began, "
-            "or there was no room for it (RANKTRACE_PC_CUBINS)");
+            "some PC samples have no source line: there was no room for their cubin "
+            "(RANKTRACE_PC_CUBINS, RANKTRACE_MAX_SPOOL), or CUPTI did not show it");
+    note_if(placing, placing->unreadable,
+            "some PC samples have no source line: the symbolizer is missing, was built without "
+            "libdw, or cannot read their cubin");
     note_if(placing, placing->changed,
             "some sampled lines have no text: their file's size or time is not what the compiler "
             "saw");

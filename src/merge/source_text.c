@@ -8,8 +8,7 @@
 #include <unistd.h>
 
 /* Compilers that run inside the program record neither time nor size. */
-static bool has_changed(const struct stat *status, const struct source_file *file,
-                        int64_t ran_until)
+static bool has_changed(const struct stat *status, const struct cubin_line *file, int64_t ran_until)
 {
     if (file->size && file->size != status->st_size)
         return true;
@@ -29,7 +28,7 @@ static void find_lines(struct source_text *text)
 }
 
 /* Opening a device may already do something, and a relative path meant the compiler's folder. */
-void source_text_read(struct source_text *text, const struct source_file *file, int64_t ran_until)
+void source_text_read(struct source_text *text, const struct cubin_line *file, int64_t ran_until)
 {
     *text = (struct source_text){0};
     struct stat status;

@@ -3,7 +3,7 @@
 #ifndef RANKTRACE_MERGE_SOURCE_TEXT_H
 #define RANKTRACE_MERGE_SOURCE_TEXT_H
 
-#include "merge/line_table.h"
+#include "stack/cubin_lines.h"
 
 enum { SOURCE_MAX_FILE = 16 << 20, SOURCE_MAX_LINE = 200 };
 
@@ -15,7 +15,7 @@ struct source_text {
 
 /* It has no lines unless the file is at hand and, as far as can be told, what was compiled.
  * `ran_until` is in seconds since 1970. */
-void source_text_read(struct source_text *text, const struct source_file *file, int64_t ran_until);
+void source_text_read(struct source_text *text, const struct cubin_line *file, int64_t ran_until);
 void source_text_free(struct source_text *text);
 
 /* Without the space around it, and cut to SOURCE_MAX_LINE. Not ended by a NUL. */

@@ -3,6 +3,7 @@
 #include "core/files.h"
 #include "stack/demangle.h"
 #include "stack/elf_file.h"
+#include "stack/symbolizer/cubin.h"
 #include "stack/symbolizer/debug_info.h"
 
 #include <stdio.h>
@@ -81,7 +82,7 @@ static void answer(const char *path, const char *build_id, uint64_t address)
     fflush(stdout); /* if the next file makes libdw crash, this answer still counts */
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     struct symbols questions = {0};
     char piece[4096];
@@ -89,6 +90,10 @@ int main(void)
         if (!bytes_append(&questions.words, piece, size))
             return 1;
     close(STDERR_FILENO); /* it is the same socket, and nothing may come between the answers */
+    if (argc > 1 && strcmp(argv[1], "cubin") == 0) {
+        cubin_answer_all(&questions);
+        return 0;
+    }
     fwrite(SYMBOLS_GREETING, sizeof SYMBOLS_GREETING, 1, stdout);
     while (questions.read < questions.words.count) {
         const char *path = symbols_word(&questions);
