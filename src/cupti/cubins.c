@@ -4,7 +4,6 @@
 #include "core/files.h"
 #include "core/lane.h"
 #include "core/notes.h"
-#include "cupti/vendor.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,7 +22,7 @@ static struct {
     pthread_mutex_t lock;
     int fd;
     uint64_t limit, size;
-    struct dictionary crcs;
+    struct dictionary modules, crcs;
     struct ARRAY_OF(struct waiting) waiting;
 } cubins = {.lock = PTHREAD_MUTEX_INITIALIZER, .fd = -1};
 
@@ -60,37 +59,30 @@ static void keep(uint64_t crc, const void *cubin, size_t size)
         cubins.waiting.at[cubins.waiting.count++] = (struct waiting){cubins.size, size, false};
         cubins.size += size;
     }
-    note_failure("some PC samples may have no source line");
 }
 
-uint64_t cubins_add(const void *cubin, size_t size)
+void cubins_add(const CUpti_ModuleResourceData *module)
 {
-    CUpti_GetCubinCrcParams asked = {CUpti_GetCubinCrcParamsSize, size, cubin, 0};
-    if (!cubins.get_crc || cubins.get_crc(&asked) != CUPTI_SUCCESS)
-        return 0;
+    CUpti_GetCubinCrcParams asked = {CUpti_GetCubinCrcParamsSize, module->cubinSize, module->pCubin,
+                                     0};
     /* The child of a fork has no spool, and may not write to its parent's file. */
-    if (spool_header()) {
-        pthread_mutex_lock(&cubins.lock);
-        keep(asked.cubinCrc, cubin, size);
-        pthread_mutex_unlock(&cubins.lock);
-    }
-    return asked.cubinCrc;
+    if (!spool_header() || !cubins.get_crc || cubins.get_crc(&asked) != CUPTI_SUCCESS)
+        return;
+    uint64_t key[] = {module->moduleId, module->cubinSize};
+    pthread_mutex_lock(&cubins.lock);
+    dictionary_add(&cubins.modules, key, sizeof key);
+    keep(asked.cubinCrc, module->pCubin, module->cubinSize);
+    note_failure("some PC samples may have no source line");
+    pthread_mutex_unlock(&cubins.lock);
 }
 
-/* The answer is CUPTI's own, so it does not matter which cubins it asks about. */
-static void CUPTIAPI on_crc_wanted(const void *cubin, size_t size, uint64_t *crc)
+bool cubins_know(const CUpti_ModuleResourceData *module)
 {
-    int saved_errno = errno;
-    *crc = cubins_add(cubin, size);
-    errno = saved_errno;
-}
-
-void cubins_watch(void)
-{
-    __typeof__(cuptiRegisterComputeCrcCallback) *watch =
-        (__typeof__(watch))cupti_function("cuptiRegisterComputeCrcCallback");
-    if (watch && cubins.get_crc)
-        watch(on_crc_wanted);
+    uint64_t key[] = {module->moduleId, module->cubinSize};
+    pthread_mutex_lock(&cubins.lock);
+    bool known = dictionary_find(&cubins.modules, key, sizeof key) >= 0;
+    pthread_mutex_unlock(&cubins.lock);
+    return known;
 }
 
 static bool record_piece(struct cubin_part_record part, const uint8_t *piece, size_t size)
@@ -138,6 +130,7 @@ static void release(bool for_good)
     cubins.size = 0;
     if (for_good)
         cubins.limit = 0;
+    dictionary_free(&cubins.modules);
     dictionary_free(&cubins.crcs);
     ARRAY_FREE(&cubins.waiting);
     pthread_mutex_unlock(&cubins.lock);

@@ -1,20 +1,18 @@
 /* Keeps the cubins that the program loads until it is known which of them have samples. CUPTI shows
- * a cubin only while it is being loaded, and a program may load hundreds of megabytes, so they wait
+ * a cubin only during a callback, and a program may load hundreds of megabytes, so they wait
  * in a nameless file beside the spool. Any thread. Calls nothing of CUPTI's that takes a lock. */
 #ifndef RANKTRACE_CUPTI_CUBINS_H
 #define RANKTRACE_CUPTI_CUBINS_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "cupti/vendor.h"
 
 /* `limit` is the most bytes that may wait. */
 void cubins_start(int64_t limit);
 
-/* Gives the CRC by which samples name the cubin, whether or not it is kept. */
-uint64_t cubins_add(const void *cubin, size_t size);
+void cubins_add(const CUpti_ModuleResourceData *module);
 
-/* Has CUPTI also show the cubins that it learns of by itself. Before sampling is enabled. */
-void cubins_watch(void);
+/* Whether the module has been added. Much quicker than adding it again. */
+bool cubins_know(const CUpti_ModuleResourceData *module);
 
 /* Copies the cubin into the calling thread's lane, unless that has been done. */
 void cubins_record(uint64_t crc);

@@ -123,9 +123,11 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
                        id == RESOURCE(STREAM_CREATED) ? OBJECT_MADE : OBJECT_DESTROYED);
     } else if (id == RESOURCE(MODULE_LOADED)) {
         pc_sampling_module_loaded(data);
+    } else if (id == RESOURCE(MODULE_PROFILED)) {
+        pc_sampling_module_used(data);
     } else if (id == RESOURCE(MODULE_UNLOAD_STARTING)) {
         if (gpu.collecting)
-            pc_sampling_collect();
+            pc_sampling_module_unloading();
         handle_cache_forget();
     } else if (id == RESOURCE(GRAPHNODE_CREATED)) {
         api_call_made_node(graph ? graph->node : NULL);
@@ -151,11 +153,18 @@ static __attribute__((noinline)) void on_event(CUpti_CallbackDomain domain, CUpt
     errno = saved_errno;
 }
 
+/* Whether it matters also when a call of ranktrace's own brings it about. */
+static bool is_always_heard(CUpti_CallbackDomain domain, CUpti_CallbackId id)
+{
+    return (int)domain == STATE_DOMAIN ||
+           (domain == CUPTI_CB_DOMAIN_RESOURCE && id == RESOURCE(MODULE_PROFILED));
+}
+
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                  const void *data)
 {
     (void)unused;
-    if (!gpu.started || (api_calls_are_own() && (int)domain != STATE_DOMAIN))
+    if (!gpu.started || (api_calls_are_own() && !is_always_heard(domain, id)))
         return;
     const struct api_function *function = api_function(domain, id);
     if (!function) {
@@ -190,6 +199,9 @@ static void enable_callbacks(void)
 {
     for (size_t i = 0; i < COUNT_OF(resources); i++)
         cupti.EnableCallback(1, gpu.subscriber, CUPTI_CB_DOMAIN_RESOURCE, resources[i]);
+    if (gpu.options->pc_sampling != PC_SAMPLING_OFF)
+        cupti.EnableCallback(1, gpu.subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                             RESOURCE(MODULE_PROFILED));
     cupti.EnableCallback(1, gpu.subscriber, (CUpti_CallbackDomain)STATE_DOMAIN, STATE_FATAL_ERROR);
     api_functions_enable(gpu.subscriber, gpu.options);
 }

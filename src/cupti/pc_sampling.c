@@ -1,7 +1,6 @@
 #include "cupti/pc_sampling.h"
 
 #include "core/array.h"
-#include "core/clock.h"
 #include "core/failure.h"
 #include "core/notes.h"
 #include "core/options.h"
@@ -10,13 +9,18 @@
 #include "cupti/sampler.h"
 #include "stack/modules.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <time.h>
 
-#define PATIENCE_NS INT64_C(5000000000)
+enum { SHORTEST_PERIOD_LOG2 = 5, MAX_RESTARTS = 16, DEVICE_BITS = 64, PATIENCE_SECONDS = 5 };
 
-enum { SHORTEST_PERIOD_LOG2 = 5, MAX_RESTARTS = 16, DEVICE_BITS = 64 };
+#define PEER_KERNELS                                                                               \
+    "once NCCL's or NVSHMEM's kernels are loaded: running those one at a time would hang the job"
+#define REPLACED_MODULE                                                                            \
+    "once a module is loaded after another was unloaded: CUPTI would mistake one for the other"
 
 struct sampled_gpu {
     uint32_t device, restarts;
@@ -28,9 +32,9 @@ struct sampled_gpu {
 static struct {
     atomic_int mode;
     struct sampler_settings settings;
-    atomic_bool started, serializing, overflowed;
-    atomic_bool waits_for_peers; /* the process has kernels that do */
-    atomic_uint generation;      /* of the samplers; a new one makes every context unfamiliar */
+    atomic_bool started, serializing, overflowed, unloaded;
+    _Atomic(const char *) obstacle; /* since when, and why, kernels may not be serialized */
+    atomic_uint generation;         /* of the samplers; a new one makes every context unfamiliar */
     /* A bit for each GPU: cubins were loaded on it; this process will not sample it. */
     atomic_uint_fast64_t loaded_on, declined;
     pthread_mutex_t lock;
@@ -48,12 +52,12 @@ static bool lock(void)
 {
     if (sampling.mode == PC_SAMPLING_OFF)
         return false;
-    for (int64_t since = clock_monotonic_ns(); clock_monotonic_ns() - since < PATIENCE_NS;) {
-        int result = pthread_mutex_timedlock(&sampling.lock, &(struct timespec){0});
-        if (result != ETIMEDOUT)
-            return result == 0;
-        clock_sleep(100000);
-    }
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += PATIENCE_SECONDS;
+    int result = pthread_mutex_timedlock(&sampling.lock, &deadline);
+    if (result != ETIMEDOUT)
+        return result == 0;
     note("some PC samples may be missing or misplaced: CUPTI was busy when they were due");
     return false;
 }
@@ -82,17 +86,25 @@ static void decline(uint32_t device)
         cubins_discard();
 }
 
-/* A kernel that waits for another rank's would never end if it ran alone. NCCL's are known by their
- * names when they come; any kernel of a program that uses NVSHMEM may be one. */
+/* PyTorch loads the library whether or not it is used. */
+static bool nvshmem_is_up(void)
+{
+    static const char name[] = "nvshmemx_init_status";
+    void *library = module_defining(name);
+    int (*status)(void) = library ? (int (*)(void))dlsym(library, name) : NULL;
+    return status && status() != 0;
+}
+
 static bool may_serialize(void)
 {
     if (sampling.mode != PC_SAMPLING_SERIALIZED)
         return false;
-    if (!sampling.waits_for_peers && !module_defining("nvshmemx_init_status"))
-        return true;
-    note("PC samples are continuous, not serialized, once NCCL's or NVSHMEM's kernels are loaded: "
-         "running those one at a time would hang the job");
-    return false;
+    if (nvshmem_is_up())
+        sampling.obstacle = PEER_KERNELS;
+    const char *obstacle = sampling.obstacle;
+    if (obstacle)
+        note("PC samples are continuous, not serialized, %s", obstacle);
+    return !obstacle;
 }
 
 static void start_sampler(struct sampled_gpu *gpu, CUcontext context)
@@ -137,14 +149,14 @@ static void look_for_overflow(void)
     sampling.overflowed = any;
 }
 
-static void consider(CUcontext context, bool may_wait)
+static void consider(CUcontext context, bool restart)
 {
     uint32_t device;
     struct sampled_gpu *gpu =
         cupti_succeeded(cupti.GetDeviceId(context, &device), "cuptiGetDeviceId")
             ? gpu_numbered(device)
             : NULL;
-    if (gpu && gpu->context == context && may_wait && can_restart(gpu)) {
+    if (gpu && gpu->context == context && restart && can_restart(gpu)) {
         gpu->restarts++;
         stop_sampler(gpu);
         look_for_overflow();
@@ -170,6 +182,8 @@ void pc_sampling_start(const struct options *options)
     sampling.mode = (int)options->pc_sampling;
 }
 
+/* A kernel that waits for another rank's would never end if it ran alone. NCCL's are known by their
+ * names, and those that use NVSHMEM by the variables in their cubin. */
 static bool names_peer_kernel(const void *text, size_t size)
 {
     static const char *const names[] = {"ncclDevKernel", "ncclKernel", "ncclSymDevKernel",
@@ -181,34 +195,69 @@ static bool names_peer_kernel(const void *text, size_t size)
 }
 
 /* The driver holds locks here, so the sampler is left to the next launch. */
-void pc_sampling_module_loaded(const CUpti_ResourceData *data)
+static void add_module(const CUpti_ResourceData *data)
 {
     const CUpti_ModuleResourceData *module = data->resourceDescriptor;
-    if (sampling.mode == PC_SAMPLING_OFF || !module || !module->pCubin)
-        return;
-    if (sampling.mode == PC_SAMPLING_SERIALIZED && !sampling.waits_for_peers &&
+    if (sampling.mode == PC_SAMPLING_SERIALIZED && !sampling.obstacle &&
         names_peer_kernel(module->pCubin, module->cubinSize))
-        sampling.waits_for_peers = true;
+        sampling.obstacle = PEER_KERNELS;
     uint32_t device = DEVICE_BITS;
     if (data->context && cupti.GetDeviceId(data->context, &device) != CUPTI_SUCCESS)
         device = DEVICE_BITS;
     if (sampling.declined & bit_of(device))
         return;
     sampling.loaded_on |= bit_of(device);
-    cubins_add(module->pCubin, module->cubinSize);
+    cubins_add(module);
+}
+
+static bool has_cubin(const CUpti_ResourceData *data)
+{
+    const CUpti_ModuleResourceData *module = data->resourceDescriptor;
+    return sampling.mode != PC_SAMPLING_OFF && module && module->pCubin;
+}
+
+void pc_sampling_module_loaded(const CUpti_ResourceData *data)
+{
+    if (sampling.unloaded && !sampling.obstacle)
+        sampling.obstacle = REPLACED_MODULE;
+    if (has_cubin(data))
+        add_module(data);
+}
+
+void pc_sampling_module_used(const CUpti_ResourceData *data)
+{
+    if (has_cubin(data) && !cubins_know(data->resourceDescriptor))
+        add_module(data);
+}
+
+/* Its addresses may be used again. */
+void pc_sampling_module_unloading(void)
+{
+    sampling.unloaded = sampling.unloaded || sampling.started;
+    pc_sampling_collect();
+}
+
+static bool launches_graph(const CUpti_CallbackData *data)
+{
+    return strstr(data->functionName, "Graph") != NULL;
 }
 
 /* Only the launch of one kernel has a valid name. */
 static bool launches_peer_kernel(const CUpti_CallbackData *data)
 {
-    return !strstr(data->functionName, "Graph") && !strstr(data->functionName, "MultiDevice") &&
+    return !launches_graph(data) && !strstr(data->functionName, "MultiDevice") &&
            data->symbolName && names_peer_kernel(data->symbolName, strlen(data->symbolName));
 }
 
-/* Stopping a sampler waits for the kernels that are running, which may be waiting for this one. */
-static bool may_wait_before(const CUpti_CallbackData *data)
+/* CUPTI serializes a graph's kernels only once it has sampled some other. */
+static void check_graph_is_not_first(CUcontext context)
 {
-    return !launches_peer_kernel(data);
+    for (size_t i = 0; i < sampling.gpus.count; i++) {
+        const struct sampled_gpu *gpu = &sampling.gpus.at[i];
+        if (gpu->context == context && gpu->sampler && !sampler_has_samples(gpu->sampler))
+            note("the first graph launch may lack PC samples: CUPTI serializes a graph only after "
+                 "it has sampled a kernel");
+    }
 }
 
 void pc_sampling_before_launch(const CUpti_CallbackData *data)
@@ -216,19 +265,22 @@ void pc_sampling_before_launch(const CUpti_CallbackData *data)
     if (sampling.mode == PC_SAMPLING_OFF)
         return;
     if (sampling.mode == PC_SAMPLING_SERIALIZED && launches_peer_kernel(data))
-        sampling.waits_for_peers = true;
+        sampling.obstacle = PEER_KERNELS;
+    /* Restarting waits for the kernels that are running, which may be waiting for this one. */
+    bool restart = sampling.overflowed && !launches_peer_kernel(data);
     bool settled = !data->context || (familiar.context == data->contextUid + 1 &&
-                                      familiar.generation == sampling.generation &&
-                                      !(sampling.overflowed && may_wait_before(data)));
-    if ((settled && !(sampling.serializing && sampling.waits_for_peers)) || !lock())
+                                      familiar.generation == sampling.generation && !restart);
+    if ((settled && !sampling.serializing) || !lock())
         return;
-    if (sampling.serializing && sampling.waits_for_peers)
+    if (sampling.serializing && sampling.obstacle)
         stop_serializing();
     if (data->context) {
         familiar.context = data->contextUid + 1;
         familiar.generation = sampling.generation;
-        consider(data->context, may_wait_before(data));
+        consider(data->context, restart);
     }
+    if (sampling.serializing && launches_graph(data))
+        check_graph_is_not_first(data->context);
     pthread_mutex_unlock(&sampling.lock);
 }
 

@@ -8,12 +8,17 @@
 
 /* The rest does nothing if the options leave sampling off. */
 void pc_sampling_start(const struct options *options);
+
+/* CUPTI also shows a module when it samples it, which is all that is seen of one that was loaded
+ * before recording began. */
 void pc_sampling_module_loaded(const CUpti_ResourceData *data);
+void pc_sampling_module_used(const CUpti_ResourceData *data);
+void pc_sampling_module_unloading(void);
 
 void pc_sampling_before_launch(const CUpti_CallbackData *data);
 void pc_sampling_after_launch(void);
 
-/* Now and then, and before a module is unloaded, whose addresses may be used again. */
+/* Now and then. */
 void pc_sampling_collect(void);
 
 /* Before the context is destroyed. */

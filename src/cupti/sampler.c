@@ -29,7 +29,7 @@ struct sampler {
     struct sampler_settings settings;
     size_t pc_size;
     int64_t collected; /* when samples last came without an overflow */
-    bool overflowed;
+    bool overflowed, has_samples;
     size_t reason_count;
     struct stall_reason *reasons;
     uint32_t *indexes;
@@ -184,7 +184,6 @@ struct sampler *sampler_start(CUcontext context, uint32_t device, struct sampler
     sampler->settings = settings;
     sampler->pc_size = pc_size(settings.serialized);
     sampler->collected = clock_now();
-    cubins_watch();
     CUpti_PCSamplingEnableParams enable = {CUpti_PCSamplingEnableParamsSize, NULL, context};
     if (succeeded(cupti.PCSamplingEnable(&enable), "cuptiPCSamplingEnable")) {
         if (learn_reasons(sampler) && make_room(sampler, &sampler->batch, BATCH_PCS) &&
@@ -236,8 +235,9 @@ static int64_t period(const struct sampler *sampler)
     return INT64_C(1) << sampler->settings.period_log2;
 }
 
-static void store(const struct sampler *sampler, const CUpti_PCSamplingData *data)
+static void store(struct sampler *sampler, const CUpti_PCSamplingData *data)
 {
+    sampler->has_samples = sampler->has_samples || data->totalSamples;
     /* The merge tells wrapped correlation ids apart by the time. */
     if (data->totalNumPcs && sampler->settings.serialized)
         put_time(&this_lane, (struct time_record){clock_now()});
@@ -251,6 +251,11 @@ static void store(const struct sampler *sampler, const CUpti_PCSamplingData *dat
     loss_add(TABLE_gpu_pc_samples, LOSS_SAMPLES, (int64_t)data->droppedSamples, 0, clock_now());
     for (size_t i = 0; i < data->totalNumPcs; i++)
         cubins_record(pc_at(sampler, data->pPcData, i)->cubinCrc);
+}
+
+bool sampler_has_samples(const struct sampler *sampler)
+{
+    return sampler->has_samples;
 }
 
 bool sampler_overflowed(const struct sampler *sampler)

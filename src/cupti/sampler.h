@@ -17,6 +17,7 @@ struct sampler_settings {
 struct sampler *sampler_start(CUcontext context, uint32_t device, struct sampler_settings settings);
 
 void sampler_collect(struct sampler *sampler);
+bool sampler_has_samples(const struct sampler *sampler);
 
 /* If so it takes no more samples, and only a new sampler will. */
 bool sampler_overflowed(const struct sampler *sampler);

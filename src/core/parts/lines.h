@@ -4,7 +4,7 @@
 
 /* clang-format off */
 #define LINES_TABLES(T) \
-    T(gpu_cubins,      "gpu/cubins",      "The GPU binaries that have PC samples, each once for the job.") \
+    T(gpu_cubins,      "gpu/cubins",      "The GPU binaries that have PC samples, each once for the job. `ranktrace cubins` extracts them.") \
     T(gpu_cubin_words, "gpu/cubin_words", "The contents of the cubins, one after another.")
 #define LINES_RECORDS(R) R(pc_overflow) R(cubin_part)
 #define LINES_OPTIONS(O) \
