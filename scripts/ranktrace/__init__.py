@@ -14,8 +14,10 @@ from typing import TYPE_CHECKING
 from ranktrace.errors import TraceError
 
 if TYPE_CHECKING:
+    from ranktrace.analysis.cubins import cubin_bytes, cubins
     from ranktrace.analysis.gaps import losses, notes
     from ranktrace.analysis.gpu import copies, ipc_calls, stall_reasons
+    from ranktrace.analysis.hotspots import hotspots
     from ranktrace.analysis.ipc import ipc_links
     from ranktrace.analysis.memory import memory
     from ranktrace.analysis.nccl import nccl_matches, nccl_time
@@ -33,7 +35,10 @@ __all__ = [
     "call_paths",
     "check",
     "copies",
+    "cubin_bytes",
+    "cubins",
     "cuda_time",
+    "hotspots",
     "ipc_calls",
     "ipc_links",
     "kernel_time",
@@ -55,7 +60,10 @@ _HOMES = {
     "call_paths": "analysis.paths",
     "check": "rules",
     "copies": "analysis.gpu",
+    "cubin_bytes": "analysis.cubins",
+    "cubins": "analysis.cubins",
     "cuda_time": "analysis.times",
+    "hotspots": "analysis.hotspots",
     "ipc_calls": "analysis.gpu",
     "ipc_links": "analysis.ipc",
     "kernel_time": "analysis.times",

@@ -88,6 +88,19 @@ def _parser() -> argparse.ArgumentParser:
         return command
 
     add("check", "verify the trace's format, and that causes precede effects")
+    _add_output(add("cubins", "list or extract the GPU binaries with PC samples")).add_argument(
+        "-o", "--output", metavar="FOLDER", help="write them into this folder"
+    )
+    hotspots = _add_output(add("hotspots", "show the GPU's hottest lines, and why they stall"))
+    hotspots.add_argument(
+        "--by",
+        choices=("line", "outer-line", "function", "instruction"),
+        default="line",
+        help="what a row is; an outer line includes the code that was inlined there",
+    )
+    hotspots.add_argument(
+        "--function", default="", metavar="TEXT", help="only functions with TEXT in their name"
+    )
     add("summary", "show where the time went, across ranks").add_argument(
         "--top", type=_positive, metavar="N", help="show N rows of each table, not one screen"
     )

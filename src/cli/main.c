@@ -13,6 +13,8 @@ static const struct {
     {"run", command_run, "record a program: mpirun -np 4 ranktrace run -- ./app"},
     {"summary", command_analysis, "print where the time went, by kernel and by MPI call"},
     {"paths", command_analysis, "list GPU time, MPI time or samples by call path"},
+    {"hotspots", command_analysis, "print the GPU's hottest source lines, and why they stall"},
+    {"cubins", command_analysis, "list or extract the GPU binaries that have PC samples"},
     {"check", command_analysis, "verify a trace's format, and that causes precede effects"},
     {"recover", command_recover, "write the trace of a job that did not write its own"},
     {"reference", command_reference, "print the tables or the options, as Markdown"},

@@ -17,6 +17,7 @@ from ranktrace.rules import (
     order,
     ranges,
     records,
+    samples,
     spans,
     values,
 )
@@ -37,6 +38,7 @@ STAGES: list[list[Rule]] = [
         *messages.RULES,
         *collectives.RULES,
         *gpu.RULES,
+        *samples.RULES,
         *arguments.RULES,
         *ranges.RULES,
         *cpu.RULES,
