@@ -1,5 +1,6 @@
 if(RANKTRACE_HAVE_NVCC)
   add_executable(scenarios scenarios.cu)
+  target_compile_options(scenarios PRIVATE -lineinfo)
   add_executable(stress stress.cu)
   add_executable(everything everything.cu everything_log.cu everything_memory.cu
     everything_per_thread.cu everything_ipc.cu)

@@ -74,4 +74,29 @@ struct mock_graph mock_end_capture(void);
 void mock_launch_graph(const struct mock_graph *graph, CUstream stream);
 bool mock_is_capturing(CUstream stream);
 
+/* `how` is the callback for a module that is loaded, or for one that is profiled. Gives the CRC
+ * that samples name it by. Unloading forgets the samples that were not collected. */
+uint64_t mock_show_module(CUpti_CallbackId how, const void *cubin, size_t size);
+void mock_unload_module(void);
+
+/* `stall` is 0 for long_scoreboard, 1 for wait and 2 for selected. The name must last. */
+struct mock_sample {
+    uint64_t crc;
+    char *function;
+    uint32_t symbol, offset, stall, count, launch;
+};
+
+/* These do nothing unless a sampler is running. An overflow stops it. */
+void mock_add_sample(struct mock_sample sample);
+void mock_lose_samples(uint32_t dropped, uint32_t non_user);
+void mock_overflow(void);
+
+/* All zeros while sampling is disabled. */
+struct mock_sampler {
+    bool enabled, serialized, overflowed;
+    uint32_t period_log2;
+    size_t hardware_bytes, scratch_bytes;
+};
+struct mock_sampler mock_sampler(void);
+
 #endif
