@@ -21,6 +21,8 @@
       "How much a rank may buffer. Past it, records are counted as lost.") \
     O(merge,        MERGE,        CHOICE,   "now|later", "now", \
       "When to write the trace. later aligns the clocks, keeps the buffers and prints the recover command.") \
+    O(start,        START,        CHOICE,   "now|paused", "now", \
+      "Whether recording begins with the job, or waits to be switched on.") \
     O(meta,         META,         PAIRS,    "", "", \
       "Keys and values of your own, for /metadata. The flag takes one pair and may be repeated; the variable takes several, between commas.") \
     O(clock,        CLOCK,        CHOICE,   "auto|tsc|monotonic", "auto", \
@@ -60,6 +62,7 @@
 
 /* A choice is its position in the list. */
 enum { MERGE_NOW, MERGE_LATER };
+enum { START_NOW, START_PAUSED };
 enum { COUNTER_AUTO, COUNTER_TSC, COUNTER_MONOTONIC };
 enum { CUDA_CALLS_DEFAULT, CUDA_CALLS_ALL };
 enum { PC_SAMPLING_OFF, PC_SAMPLING_CONTINUOUS, PC_SAMPLING_SERIALIZED };

@@ -85,6 +85,7 @@ enum { TRACE_FORMAT_VERSION = 1 };
     T(nccl_members,    "nccl/members",    "The members of NCCL communicators that are ranks of the job, by comm and comm_rank.") \
     T(nccl_operations, "nccl/operations", "Each rank's part in a NCCL collective, and its sends and receives. The parts of a collective agree in comm and seq; a send and its receive agree in comm, sender, receiver and seq.") \
     T(cuda_ipc_links, "cuda/ipc_links", "From exporter to importer: a row for each time that a rank opened an IPC handle.") \
+    T(windows,         "windows",         "When each part of the recording was on. A call belongs to the window that it began in, and what lies outside all windows is no loss.") \
     PART_TABLES(T)
 
 #define OWNER_COLUMN(C) \

@@ -1,38 +1,42 @@
 #include "lifecycle/heartbeat.h"
 
+#include "core/bell.h"
 #include "core/failure.h"
 #include "core/notes.h"
 #include "core/own_thread.h"
 #include "core/spool.h"
 #include "cupti/gpu.h"
 
-#include <poll.h>
 #include <pthread.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
+#include <stdatomic.h>
 
-enum { PERIOD_MS = 1000 };
+enum { PERIOD_NS = 1000000000 };
 
 static struct {
     bool running;
+    atomic_bool ending;
     pthread_t thread;
-    int wake;
 } heartbeat;
 
 static void beat(void)
 {
-    struct pollfd wake = {.fd = heartbeat.wake, .events = POLLIN};
-    while (poll(&wake, 1, PERIOD_MS) <= 0) {
-        gpu_collect();
-        spool_beat();
+    int64_t due = clock_monotonic_ns() + PERIOD_NS;
+    for (;;) {
+        bell_wait(due - clock_monotonic_ns());
+        if (heartbeat.ending)
+            return;
+        if (clock_monotonic_ns() >= due) {
+            due = clock_monotonic_ns() + PERIOD_NS;
+            gpu_collect();
+            spool_beat();
+        }
         failure_clear();
     }
 }
 
 void heartbeat_start(void)
 {
-    heartbeat.wake = eventfd(0, EFD_CLOEXEC);
-    heartbeat.running = heartbeat.wake >= 0 && own_thread_start(&heartbeat.thread, beat);
+    heartbeat.running = own_thread_start(&heartbeat.thread, beat);
     if (!heartbeat.running)
         note("a killed job would lack its latest GPU work: no thread could be started to collect "
              "it");
@@ -43,7 +47,7 @@ void heartbeat_stop(void)
     if (!heartbeat.running)
         return;
     heartbeat.running = false;
-    eventfd_write(heartbeat.wake, 1);
+    heartbeat.ending = true;
+    bell_ring();
     pthread_join(heartbeat.thread, NULL);
-    close(heartbeat.wake);
 }

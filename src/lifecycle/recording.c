@@ -3,6 +3,7 @@
 #include "core/failure.h"
 #include "core/notes.h"
 #include "core/spool.h"
+#include "core/switches.h"
 #include "core/variables.h"
 #include "cupti/gpu.h"
 #include "lifecycle/description.h"
@@ -38,6 +39,7 @@ static void disown(void)
     own.state = RECORDING_DISOWNED;
     wrappers_recording = RECORD_NOTHING;
     cpu_sampling_disown();
+    switches_end();
     gpu_disown();
     spool_disown();
     role_disown();
@@ -73,6 +75,13 @@ struct recording *recording_prepare(void)
     return &own.recording;
 }
 
+static unsigned parts_asked_for(const struct options *options)
+{
+    return PART_mpi | (options->gpu ? PART_cuda | PART_gpu : 0) |
+           (options->nvtx ? PART_ranges : 0) | (options->cpu_sampling ? PART_cpu : 0) |
+           (options->gpu && options->pc_sampling ? PART_pc_sampling : 0);
+}
+
 static void open_spool(void)
 {
     struct recording *recording = &own.recording;
@@ -88,6 +97,8 @@ static void open_spool(void)
     if (opened) {
         notes_begin_storing();
         describe_process(&recording->options, role);
+        switches_begin(parts_asked_for(&recording->options),
+                       recording->options.start == START_NOW ? ALL_PARTS : 0);
         spool_beat();
         failure_clear();
     }
@@ -161,6 +172,7 @@ void recording_stop(void)
     if (!atomic_compare_exchange_strong(&own.start, &expected, STARTED))
         wait_for_start();
     cpu_sampling_stop();
+    switches_end();
     heartbeat_stop();
     gpu_stop();
     spool_beat();

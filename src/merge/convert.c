@@ -4,6 +4,7 @@
 #include "merge/replay.h"
 #include "merge/rows_sort.h"
 #include "merge/unlinked_clock.h"
+#include "merge/window_rows.h"
 
 static int64_t first_counter(const struct spool_header *header)
 {
@@ -144,6 +145,7 @@ static void convert_spool(struct share *share, int rank, const struct spool_read
                        TABLE_mpi_calls, LOSS_DAMAGED);
     rows_sort(share->tables[TABLE_losses], first_row(&conversion, TABLE_losses),
               offsetof(struct losses_row, start));
+    window_rows_add(&conversion);
     add_clock_rows(&conversion);
     add_metadata_rows(&conversion);
     add_rank_row(&conversion);

@@ -44,6 +44,13 @@
     C(cause, TEXT, none, "Why they were lost.") \
     C(count, LONG, none, "How many rows were lost, or -1 if that cannot be known.")
 
+#define COLUMNS_windows(C) OWNER_COLUMN(C) \
+    C(start,     TIME, none, "When the part was switched on.") \
+    C(end,       TIME, none, "When it was switched off, or recording ended.") \
+    C(part,      TEXT, none, "mpi, cuda (calls), gpu (their work), ranges, cpu, pc_sampling or counters.") \
+    C(opened_by, TEXT, none, "start, if the window begins with the recording; otherwise what switched it on.") \
+    C(closed_by, TEXT, none, "end, if it ends with the recording; paused, for the empty window of a part that began off; otherwise what switched it off.")
+
 #define COLUMNS_notes(C) OWNER_COLUMN(C) \
     C(text, TEXT, none, "What is missing and why.")
 

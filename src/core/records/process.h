@@ -8,6 +8,8 @@
                                 F(UNSIGNED, name) F(UNSIGNED, command) F(UNSIGNED, launcher_rank)
 /* Of several with one key, the last counts. */
 #define RECORD_metadata(F)      F(UNSIGNED, key) F(UNSIGNED, value)
+/* The sets of parts (core/switches.h) that are on from now, and that ever can be. */
+#define RECORD_switched(F)      F(PAST, time) F(UNSIGNED, on) F(UNSIGNED, by) F(UNSIGNED, asked_for)
 /* clang-format on */
 
 #endif
