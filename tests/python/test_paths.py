@@ -245,6 +245,7 @@ def test_an_import_hides_the_packages_that_it_runs_but_not_the_users_code(job, t
         ("add_Tensor", "add"),
         ("add__Tensor", "add_"),
         ("relu_", "relu_"),
+        ("random__from", "random_"),
         ("sum_dim_IntList", "sum"),
         ("_foreach_add__List", "_foreach_add_"),
         ("to_dtype_layout", "to"),

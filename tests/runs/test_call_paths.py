@@ -63,3 +63,12 @@ def test_a_python_program_has_its_lines_on_the_cpu_and_off_it(tmp_path):
     samples = run.trace["cpu/samples"]
     total = rows[rows.depth == 0][["seconds", "off_cpu_seconds"]].to_numpy().sum()
     assert total == pytest.approx((samples.end - samples.start).sum() / 1e9)
+
+
+def test_launches_over_a_stand_in_runtime_are_split_by_path(tmp_path):
+    built = program("tests/stacks/two_paths_mock_shared")
+    rows, said = paths(traced(tmp_path, 1, built, flags=["--stacks"], gpu=True))
+    assert "--stacks" not in said
+    callers = rows[rows.function.str.contains(r"heavy|light")]
+    assert callers["count"].to_list() == [20, 20]
+    assert set(rows.kind) <= {"native", "inlined", "kernel"}

@@ -67,7 +67,7 @@ _COLLECTIVE = re.compile(
 # Nothing marks where it begins, so an unusual one stays on the name.
 _OVERLOAD = re.compile(
     r"^(mean|sum|prod|max|min|any|all|var|std|median|squeeze)_dims?(?:_\w+)?$|^(to)_device$"
-    r"|(?<=\w)_(?:Tensor|Scalar|List|Dimname)\w*$"
+    r"|(?<=[a-z\d]_)(?<!linalg_)_[a-z]\w*$|(?<=\w)_(?:Tensor|Scalar|List|Dimname)\w*$"
     r"|(?<=\w)(?:_(?:int|out|dtype|dtype_layout|self|other|vec|correction|start|start_step"
     r"|memory_format|grad_input|using_ints|low|tensor_lr))+$"
 )
