@@ -20,7 +20,8 @@ enum { SHORTEST_PERIOD_LOG2 = 5, MAX_RESTARTS = 16, DEVICE_BITS = 64, PATIENCE_S
 #define PEER_KERNELS                                                                               \
     "once NCCL's or NVSHMEM's kernels are loaded: running those one at a time would hang the job"
 #define REPLACED_MODULE                                                                            \
-    "once a module is loaded after another was unloaded: CUPTI would mistake one for the other"
+    "once a module is loaded after another was unloaded: CUPTI can mistake one for the other; "    \
+    "for sure lines, sample continuously from the start"
 
 struct sampled_gpu {
     uint32_t device, restarts;
