@@ -6,8 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { PATIENCE_MS = 60000 };
-
 void cubin_lines_ask(struct symbols *symbols, const char *function, size_t function_size,
                      int64_t symbol, int64_t offset)
 {
@@ -21,16 +19,9 @@ bool cubin_lines_resolve(struct symbols *symbols, const struct bytes *cubin)
 {
     uint64_t size = cubin->count;
     int helper = helper_start("symbolizer", "cubin");
-    if (helper >= 0 && helper_send(helper, &size, sizeof size) &&
-        helper_send(helper, cubin->at, cubin->count))
-        helper_send(helper, symbols->words.at, symbols->words.count);
-    symbols->words.count = 0;
-    if (helper >= 0)
-        helper_finish(helper, PATIENCE_MS, &symbols->words);
-    if (strcmp(symbols_word(symbols), SYMBOLS_GREETING) == 0)
-        return true;
-    symbols->read = symbols->words.count;
-    return false;
+    if (helper >= 0 && helper_send(helper, &size, sizeof size))
+        helper_send(helper, cubin->at, cubin->count);
+    return symbols_exchange(symbols, helper);
 }
 
 static int64_t next_number(struct symbols *symbols)

@@ -27,11 +27,8 @@ const char *symbols_word(struct symbols *symbols)
     return end ? word : "";
 }
 
-bool symbols_resolve(struct symbols *symbols)
+bool symbols_exchange(struct symbols *symbols, int helper)
 {
-    if (symbols->words.count == 0)
-        return true;
-    int helper = helper_start("symbolizer", NULL);
     if (helper >= 0)
         helper_send(helper, symbols->words.at, symbols->words.count);
     symbols->words.count = 0;
@@ -41,6 +38,11 @@ bool symbols_resolve(struct symbols *symbols)
         return true;
     symbols->read = symbols->words.count;
     return false;
+}
+
+bool symbols_resolve(struct symbols *symbols)
+{
+    return symbols->words.count == 0 || symbols_exchange(symbols, helper_start("symbolizer", NULL));
 }
 
 int symbols_next(struct symbols *symbols, struct source_frame frames[static SYMBOLS_MAX_INLINED])

@@ -29,6 +29,9 @@ void symbols_ask(struct symbols *symbols, const char *module, const char *build_
 /* False if the helper did not answer: every answer is then one empty frame. */
 bool symbols_resolve(struct symbols *symbols);
 
+/* The same, with the socket of a helper that has been started, or -1. Closes it. */
+bool symbols_exchange(struct symbols *symbols, int helper);
+
 /* The next answer: an address and the functions inlined there. At least one frame. */
 int symbols_next(struct symbols *symbols, struct source_frame frames[static SYMBOLS_MAX_INLINED]);
 

@@ -40,7 +40,7 @@ extern "C" __global__ void inlining(float *data, int steps)
     data[THREAD] = value;
 }
 
-__device__ __noinline__ float called(float value, int steps)
+__device__ __attribute__((noinline)) float called(float value, int steps)
 {
     for (int i = 0; i < steps; i++)
         value = __cosf(__cosf(__cosf(__cosf(value)))); /* marks called */

@@ -44,7 +44,7 @@ def _samples(trace: Trace) -> pd.DataFrame:
     """With stand-ins for the columns that the format does not promise."""
     wanted = ["function", "pc_offset", "stall", "count", "cubin", *_LINE, *_OUTER]
     rows = trace.table(_SAMPLES, [name for name in wanted if name in trace.column_types(_SAMPLES)])
-    defaults = {"source": "", "cubin": -1}
+    defaults: dict[str, str | int] = {"source": "", "cubin": -1}
     rows = rows.assign(**{name: value for name, value in defaults.items() if name not in rows})
     return rows.assign(**{far: rows[near] for near, far in zip(_LINE, _OUTER) if far not in rows})
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import pandas as pd
 
@@ -73,8 +74,11 @@ def _print_table(spots: pd.DataFrame, most: int, remarks: list[str]) -> None:
     reasons = _main_reasons(spots.iloc[:most])
     told = [", ".join(f"{name} {share:.0%}" for name, share in row.items()) for row in reasons]
     shown = spots.assign(reasons=pd.Series(told, dtype=object))
-    layout = [("share", "share", output.percent), ("samples", "samples", output.number)]
-    layout.append(("function", "function", str))
+    layout: list[tuple[str, str, Callable[[Any], str]]] = [
+        ("share", "share", output.percent),
+        ("samples", "samples", output.number),
+        ("function", "function", str),
+    ]
     if "pc_offset" in shown:
         layout.append(("pc_offset", "offset", "{:#06x}".format))
     if "line" in shown:
