@@ -91,10 +91,10 @@ def test_the_table_explains_the_reasons_that_it_shows(it, run):
 20.0% of the samples have no line. Compile with nvcc -lineinfo, which does not change the code; \
 for a library, see --by instruction.
 
-share  samples  function (top 3 of 4)  line       stall reasons                  source
-50.0%      500  sweep(int)             a.cu:5     long_scoreboard 80%, wait 20%  =in[i];
-25.0%      250  sweep(int)             f.cuh:3    new_reason 100%                sin(x)
-20.0%      200  gemm                   (no line)  barrier 100%
+share  samples  function    line       stall reasons                  source (top 3 of 4)
+50.0%      500  sweep(int)  a.cu:5     long_scoreboard 80%, wait 20%  =in[i];
+25.0%      250  sweep(int)  f.cuh:3    new_reason 100%                sin(x)
+20.0%      200  gemm        (no line)  barrier 100%
 
 stall reason     the sampled warp
 long_scoreboard  waits for a load from global or local memory, made here or earlier
