@@ -116,3 +116,9 @@ void clock_sleep(int64_t ns)
 {
     nanosleep(&(struct timespec){ns / 1000000000, ns % 1000000000}, NULL);
 }
+
+struct timespec clock_deadline(int64_t ns)
+{
+    int64_t deadline = clock_kernel_ns(CLOCK_REALTIME) + ns;
+    return (struct timespec){deadline / 1000000000, deadline % 1000000000};
+}

@@ -25,6 +25,7 @@ int64_t clock_kernel_ns(clockid_t id);
 /* For time limits. */
 int64_t clock_monotonic_ns(void);
 void clock_sleep(int64_t ns);
+struct timespec clock_deadline(int64_t ns); /* as pthread's timed locks take it */
 
 extern bool clock_reads_processor;
 int64_t clock_now_by_call(void);

@@ -2,6 +2,7 @@
 
 #include "core/failure.h"
 #include "core/journal.h"
+#include "core/message.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -10,7 +11,7 @@
 
 static struct {
     pthread_mutex_t lock;
-    struct dictionary texts;
+    struct dictionary texts, said;
     bool storing;
     int32_t stored, taken;
 } notes = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -47,6 +48,28 @@ void note_failure(const char *consequence)
     if (failure())
         note("%s: %s", consequence, failure());
     failure_clear();
+}
+
+void note_failure_at_once(const char *consequence)
+{
+    if (failure() && is_launchers_first()) {
+        char text[2 * FAILURE_SIZE];
+        snprintf(text, sizeof text, "%s: %s", consequence, failure());
+        if (!note_was_said(text))
+            say("%s.", text);
+        pthread_mutex_lock(&notes.lock);
+        dictionary_add(&notes.said, text, strlen(text));
+        pthread_mutex_unlock(&notes.lock);
+    }
+    note_failure(consequence);
+}
+
+bool note_was_said(const char *text)
+{
+    pthread_mutex_lock(&notes.lock);
+    bool said = dictionary_find(&notes.said, text, strlen(text)) >= 0;
+    pthread_mutex_unlock(&notes.lock);
+    return said;
 }
 
 void notes_begin_storing(void)

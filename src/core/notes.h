@@ -12,6 +12,11 @@ void note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* If there is a failure (failure.h), notes "consequence: cause" and clears it. */
 void note_failure(const char *consequence);
 
+/* The same, for what should not wait for the job's end: the launcher's first rank also says it now,
+ * and then it is not announced. */
+void note_failure_at_once(const char *consequence);
+bool note_was_said(const char *text);
+
 /* Notes made before this call are kept in memory, since there is no spool for them yet. */
 void notes_begin_storing(void);
 

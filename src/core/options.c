@@ -3,6 +3,7 @@
 #include "core/array.h"
 #include "core/failure.h"
 #include "core/pairs.h"
+#include "core/text.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -168,33 +169,11 @@ bool option_parse(const struct option_definition *option, const char *value, str
     return true;
 }
 
-/* Edits between two names, with letter case and '-' for '_' free. */
-static size_t distance(const char *typed, size_t length, const char *name)
-{
-    enum { LONGEST = 32 };
-    size_t row[LONGEST + 1];
-    if (length > LONGEST)
-        return length;
-    for (size_t i = 0; i <= length; i++)
-        row[i] = i;
-    for (; *name; name++) {
-        size_t diagonal = row[0]++;
-        for (size_t i = 1; i <= length; i++) {
-            int letter = typed[i - 1] == '-' ? '_' : tolower((unsigned char)typed[i - 1]);
-            size_t changed = diagonal + (letter != *name);
-            size_t skipped = (row[i] < row[i - 1] ? row[i] : row[i - 1]) + 1;
-            diagonal = row[i];
-            row[i] = changed < skipped ? changed : skipped;
-        }
-    }
-    return row[length];
-}
-
 static const struct option_definition *within(const char *name, size_t length, size_t edits)
 {
     const struct option_definition *best = NULL;
     for (const struct option_definition *option = option_definitions; option->name; option++) {
-        size_t found = distance(name, length, option->name);
+        size_t found = text_distance(name, length, option->name);
         if (found < edits || (found == edits && !best)) {
             best = option;
             edits = found;

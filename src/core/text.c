@@ -1,5 +1,6 @@
 #include "core/text.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -79,4 +80,25 @@ void text_of_size(uint64_t size, char out[static 16])
     for (; value >= 1024; unit++)
         value /= 1024;
     snprintf(out, 16, "%.*f %s", unit ? 1 : 0, value, units[unit]);
+}
+
+size_t text_distance(const char *typed, size_t length, const char *name)
+{
+    enum { LONGEST = 128 };
+    size_t row[LONGEST + 1];
+    if (length > LONGEST)
+        return length;
+    for (size_t i = 0; i <= length; i++)
+        row[i] = i;
+    for (; *name; name++) {
+        size_t diagonal = row[0]++;
+        for (size_t i = 1; i <= length; i++) {
+            int letter = typed[i - 1] == '-' ? '_' : tolower((unsigned char)typed[i - 1]);
+            size_t changed = diagonal + (letter != *name);
+            size_t skipped = (row[i] < row[i - 1] ? row[i] : row[i - 1]) + 1;
+            diagonal = row[i];
+            row[i] = changed < skipped ? changed : skipped;
+        }
+    }
+    return row[length];
 }

@@ -1,4 +1,5 @@
-/* Makes bytes from the traced program safe to store and to show. Pure; any thread. */
+/* Makes bytes from the traced program safe to store and to show, and compares names. Pure; any
+ * thread. */
 #ifndef RANKTRACE_CORE_TEXT_H
 #define RANKTRACE_CORE_TEXT_H
 
@@ -14,6 +15,9 @@ bool text_append_clean(struct bytes *out, const void *text, size_t size, enum te
 
 /* Appends a word that a POSIX shell reads back as `text`, and a NUL that `count` leaves out. */
 bool text_append_quoted(struct bytes *out, const char *text);
+
+/* Edits from what was typed to a name in lower case, with letter case and '-' for '_' free. */
+size_t text_distance(const char *typed, size_t length, const char *name);
 
 /* "512 B", "1.5 MiB". */
 void text_of_size(uint64_t size, char out[static 16]);

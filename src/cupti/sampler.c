@@ -37,14 +37,6 @@ struct sampler {
     CUpti_PCSamplingData batch, final;
 };
 
-static bool succeeded(CUptiResult result, const char *function)
-{
-    if (result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES)
-        return fail("the driver keeps counters for administrators "
-                    "(NVreg_RestrictProfilingToAdminUsers)");
-    return cupti_succeeded(result, function);
-}
-
 static struct stall_reason describe_reason(uint32_t index, char *name)
 {
     struct stall_reason reason = {.index = index};
@@ -63,12 +55,12 @@ static bool learn_reasons(struct sampler *sampler)
     size_t count = 0;
     CUpti_PCSamplingGetNumStallReasonsParams how_many = {
         CUpti_PCSamplingGetNumStallReasonsParamsSize, NULL, sampler->context, &count};
-    if (!succeeded(cupti.PCSamplingGetNumStallReasons(&how_many),
-                   "cuptiPCSamplingGetNumStallReasons"))
+    if (!cupti_succeeded(cupti.PCSamplingGetNumStallReasons(&how_many),
+                         "cuptiPCSamplingGetNumStallReasons"))
         return false;
     /* Without the permission some drivers succeed so far, and offer nothing. */
     if (count == 0)
-        return succeeded(CUPTI_ERROR_INSUFFICIENT_PRIVILEGES, "");
+        return cupti_succeeded(CUPTI_ERROR_INSUFFICIENT_PRIVILEGES, "");
     char *texts = allocate(count, CUPTI_STALL_REASON_STRING_SIZE);
     char **names = allocate(count, sizeof *names);
     sampler->indexes = allocate(count, sizeof *sampler->indexes);
@@ -82,8 +74,8 @@ static bool learn_reasons(struct sampler *sampler)
                                                    count,
                                                    sampler->indexes,
                                                    names};
-    learnt = learnt &&
-             succeeded(cupti.PCSamplingGetStallReasons(&which), "cuptiPCSamplingGetStallReasons");
+    learnt = learnt && cupti_succeeded(cupti.PCSamplingGetStallReasons(&which),
+                                       "cuptiPCSamplingGetStallReasons");
     for (size_t i = 0; learnt && i < count; i++)
         sampler->reasons[i] = describe_reason(sampler->indexes[i], names[i]);
     sampler->reason_count = count;
@@ -142,9 +134,10 @@ static bool configure(struct sampler *sampler)
 #undef ATTRIBUTE
     CUpti_PCSamplingConfigurationInfoParams all = {CUpti_PCSamplingConfigurationInfoParamsSize,
                                                    NULL, sampler->context, count, settings};
-    return succeeded(cupti.PCSamplingSetConfigurationAttribute(&all),
-                     count > ALWAYS_SET ? "setting RANKTRACE_PC_BUFFER and RANKTRACE_PC_SCRATCH"
-                                        : "cuptiPCSamplingSetConfigurationAttribute");
+    return cupti_succeeded(cupti.PCSamplingSetConfigurationAttribute(&all),
+                           count > ALWAYS_SET
+                               ? "setting RANKTRACE_PC_BUFFER and RANKTRACE_PC_SCRATCH"
+                               : "cuptiPCSamplingSetConfigurationAttribute");
 }
 
 static CUptiResult disable(const struct sampler *sampler)
@@ -185,7 +178,7 @@ struct sampler *sampler_start(CUcontext context, uint32_t device, struct sampler
     sampler->pc_size = pc_size(settings.serialized);
     sampler->collected = clock_now();
     CUpti_PCSamplingEnableParams enable = {CUpti_PCSamplingEnableParamsSize, NULL, context};
-    if (succeeded(cupti.PCSamplingEnable(&enable), "cuptiPCSamplingEnable")) {
+    if (cupti_succeeded(cupti.PCSamplingEnable(&enable), "cuptiPCSamplingEnable")) {
         if (learn_reasons(sampler) && make_room(sampler, &sampler->batch, BATCH_PCS) &&
             make_room(sampler, &sampler->final, FINAL_PCS) && configure(sampler))
             return sampler;

@@ -8,7 +8,7 @@
 
 struct cupti_functions cupti;
 struct driver_functions driver;
-static void *cupti_library;
+static void *cupti_library, *driver_library;
 
 static void *open_library(const char *name)
 {
@@ -28,6 +28,7 @@ static bool load_driver(int *version)
     void *library = open_library("libcuda.so.1");
     if (!library)
         return fail("this machine has no NVIDIA driver (libcuda.so.1)");
+    driver_library = library;
 #define F(name) driver.name = find(library, "cu" #name, "the NVIDIA driver is too old");
     DRIVER_FUNCTIONS(F)
 #undef F
@@ -51,29 +52,47 @@ static void *open_cupti(int driver_version)
     return library;
 }
 
+static bool load_cupti(const char *path, int driver_version)
+{
+    cupti_library = *path ? open_library(path) : open_cupti(driver_version);
+    if (cupti_library) {
+#define F(name) cupti.name = find(cupti_library, "cupti" #name, "CUPTI 12 or later is needed");
+        CUPTI_FUNCTIONS(F)
+#undef F
+    } else if (*path) {
+        failure_set("RANKTRACE_CUPTI cannot be loaded: %s", dlerror());
+    }
+    return !failure();
+}
+
 bool vendor_load(const char *path)
 {
     int driver_version = 0;
-    if (load_driver(&driver_version)) {
-        void *library = *path ? open_library(path) : open_cupti(driver_version);
-        cupti_library = library;
-        if (library) {
-#define F(name) cupti.name = find(library, "cupti" #name, "CUPTI 12 or later is needed");
-            CUPTI_FUNCTIONS(F)
-#undef F
-        } else if (*path) {
-            failure_set("RANKTRACE_CUPTI cannot be loaded: %s", dlerror());
-        }
-    }
+    bool loaded = load_driver(&driver_version) && load_cupti(path, driver_version);
     dlerror();
-    return !failure();
+    return loaded;
+}
+
+bool vendor_load_cupti(const char *path)
+{
+    return load_cupti(path, CUDA_VERSION);
+}
+
+static void *find_optional(void *library, const char *name)
+{
+    void *function = dlsym(library, name);
+    dlerror();
+    return function;
 }
 
 void *cupti_function(const char *name)
 {
-    void *function = dlsym(cupti_library, name);
-    dlerror();
-    return function;
+    return find_optional(cupti_library, name);
+}
+
+void *driver_function(const char *name)
+{
+    return find_optional(driver_library, name);
 }
 
 const char *cupti_error_name(CUptiResult result)
@@ -85,5 +104,8 @@ const char *cupti_error_name(CUptiResult result)
 
 bool cupti_succeeded(CUptiResult result, const char *function)
 {
+    if (result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES)
+        return fail("the driver keeps counters for administrators "
+                    "(NVreg_RestrictProfilingToAdminUsers)");
     return result == CUPTI_SUCCESS || fail("%s gave %s", function, cupti_error_name(result));
 }

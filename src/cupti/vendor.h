@@ -43,8 +43,12 @@ enum { STATE_DOMAIN = 6, STATE_FATAL_ERROR = 1 };
 /* `path` is the user's choice of libcupti, or "". What is missing is a failure (core/failure.h). */
 bool vendor_load(const char *path);
 
+/* CUPTI alone, for what it knows without a driver. */
+bool vendor_load_cupti(const char *path);
+
 /* For functions that only some versions have, or only some features need. NULL if it is absent. */
 void *cupti_function(const char *name);
+void *driver_function(const char *name);
 
 const char *cupti_error_name(CUptiResult result);
 

@@ -14,6 +14,8 @@ void announce_notes(const struct link *link)
     union_gather(link, &all, &own);
     for (size_t id = 0; link->member == 0 && id < all.holders.count; id++) {
         const char *text = dictionary_key(&all.keys, (int32_t)id);
+        if (note_was_said(text))
+            continue;
         if (all.holders.at[id] == link->members)
             say("%s.", text);
         else
