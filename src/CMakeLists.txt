@@ -70,6 +70,11 @@ file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(command ${command_sources})
 target_link_libraries(command PRIVATE portable)
 target_compile_definitions(command PRIVATE RANKTRACE_HAVE_CUPTI=$<BOOL:${RANKTRACE_HAVE_CUPTI}>)
+if(RANKTRACE_HAVE_CUPTI)
+  target_sources(command PRIVATE cupti/vendor.c cupti/profiler_api.c cupti/metrics.c)
+  target_include_directories(command SYSTEM PRIVATE ${RANKTRACE_CUPTI_INCLUDE_DIRS})
+  target_compile_definitions(command PRIVATE $<TARGET_PROPERTY:gpu,COMPILE_DEFINITIONS>)
+endif()
 set_target_properties(command PROPERTIES OUTPUT_NAME ranktrace
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 

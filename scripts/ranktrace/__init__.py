@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from ranktrace.errors import TraceError
 
 if TYPE_CHECKING:
+    from ranktrace.analysis.counters import counter_samples, kernel_counters
     from ranktrace.analysis.cubins import cubin_bytes, cubins
     from ranktrace.analysis.gaps import losses, notes
     from ranktrace.analysis.gpu import copies, ipc_calls, stall_reasons
@@ -35,12 +36,14 @@ __all__ = [
     "call_paths",
     "check",
     "copies",
+    "counter_samples",
     "cubin_bytes",
     "cubins",
     "cuda_time",
     "hotspots",
     "ipc_calls",
     "ipc_links",
+    "kernel_counters",
     "kernel_time",
     "losses",
     "memory",
@@ -60,12 +63,14 @@ _HOMES = {
     "call_paths": "analysis.paths",
     "check": "rules",
     "copies": "analysis.gpu",
+    "counter_samples": "analysis.counters",
     "cubin_bytes": "analysis.cubins",
     "cubins": "analysis.cubins",
     "cuda_time": "analysis.times",
     "hotspots": "analysis.hotspots",
     "ipc_calls": "analysis.gpu",
     "ipc_links": "analysis.ipc",
+    "kernel_counters": "analysis.counters",
     "kernel_time": "analysis.times",
     "losses": "analysis.gaps",
     "memory": "analysis.memory",

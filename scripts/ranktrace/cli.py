@@ -69,6 +69,23 @@ def _add_paths(command: argparse.ArgumentParser) -> None:
     )
 
 
+def _step(text: str) -> float:
+    try:
+        if step := parse_window(f":{text}")[1]:
+            return step
+    except argparse.ArgumentTypeError:
+        pass
+    raise argparse.ArgumentTypeError(f"'{text}' is not a time such as 100ms or 2s")
+
+
+def _add_counters(command: argparse.ArgumentParser) -> None:
+    flag = command.add_argument
+    flag("--ranks", type=parse_numbers, metavar="LIST", help="only these ranks, such as 0-3,7")
+    flag("--time", type=parse_window, metavar="FROM:TO", help="only this span, such as 2s:3s")
+    flag("--kernels", metavar="TEXT", help="per kernel: only those whose name contains TEXT")
+    flag("--step", type=_step, metavar="TIME", help="over time: rows for every TIME, such as 100ms")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="ranktrace",
@@ -105,6 +122,7 @@ def _parser() -> argparse.ArgumentParser:
         "--top", type=_positive, metavar="N", help="show N rows of each table, not one screen"
     )
     _add_paths(_add_output(add("paths", "list time or samples by call path")))
+    _add_counters(_add_output(add("counters", "show the GPU counters, per kernel or over time")))
     return parser
 
 

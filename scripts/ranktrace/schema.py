@@ -36,6 +36,8 @@ _OPERATION = {**_STARTED, "comm": _COMM}
 _MESSAGE = {**_OPERATION, "peer": RANK, "tag": NUMBER, "bytes": NUMBER, "seq": NUMBER}
 _WORK = {"rank": RANK, "device": _DEVICE, "stream": "row:gpu/streams", "call": _CUDA_CALL, **_TIMES}
 _ENQUEUED = {"rank": RANK, "call": _CUDA_CALL, "stream": "row:gpu/streams", "captured": FLAG}
+_ON_GPU = {"rank": RANK, "device": _DEVICE}
+_COUNTER = {**_ON_GPU, "metric": TEXT}
 _MEMORY = {"address": NUMBER, "bytes": NUMBER}
 
 # Every trace has these.
@@ -166,6 +168,9 @@ OPTIONAL: dict[str, dict[str, str]] = {
     },
     "gpu/cubins": {"crc": NUMBER, "bytes": NUMBER, "first": "row:gpu/cubin_words"},
     "gpu/cubin_words": {"word": NUMBER},
+    "gpu/metrics": {**_ON_GPU, **dict.fromkeys(("name", "unit", "mode"), TEXT)},
+    "gpu/counter_samples": {**_COUNTER, **_TIMES},
+    "gpu/kernel_counters": {**_COUNTER, "call": _CUDA_CALL, "name": TEXT, "duration_ns": NUMBER},
     "cuda/launches": {**_ENQUEUED, "kind": TEXT, "name": TEXT},
     "cuda/copies": {**_ENQUEUED, "kind": TEXT, "bytes": NUMBER},
     "cuda/memsets": {**_ENQUEUED, "bytes": NUMBER},

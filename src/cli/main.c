@@ -15,8 +15,10 @@ static const struct {
     {"paths", command_analysis, "list GPU time, MPI time or samples by call path"},
     {"hotspots", command_analysis, "print the GPU's hottest source lines, and why they stall"},
     {"cubins", command_analysis, "list or extract the GPU binaries that have PC samples"},
+    {"counters", command_analysis, "print the GPU counters of a trace, by kernel or over time"},
     {"check", command_analysis, "verify a trace's format, and that causes precede effects"},
     {"recover", command_recover, "write the trace of a job that did not write its own"},
+    {"metrics", command_metrics, "list the metrics that a GPU can count, and the presets"},
     {"reference", command_reference, "print the tables or the options, as Markdown"},
 };
 

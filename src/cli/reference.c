@@ -17,8 +17,9 @@ static void print_tables(void)
             const struct column *column = &layout->columns[i];
             char type[64];
             column_type_name(column, type, sizeof type);
-            printf("| `%s` | %s, int%zu | %s |\n", column->name, type, column->size * 8,
-                   column->meaning);
+            bool real = column->kind == COLUMN_REAL || column->kind == COLUMN_DOUBLE;
+            printf("| `%s` | %s, %s%zu | %s |\n", column->name, type, real ? "float" : "int",
+                   column->size * 8, column->meaning);
         }
     }
 }

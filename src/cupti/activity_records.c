@@ -3,6 +3,7 @@
 #include "core/array.h"
 #include "core/hash.h"
 #include "core/journal.h"
+#include "cupti/counters.h"
 #include "cupti/occupancy.h"
 #include "cupti/vendor.h"
 
@@ -72,6 +73,10 @@ static int64_t relative(const struct decoding *decoding, uint64_t stamp, uint64_
 static void take_kernel(struct decoding *decoding, const CUpti_ActivityKernel9 *k)
 {
     decoding->kernels += k->graphNodeId == 0;
+    if (counters_in_use && counters_replayed(k->correlationId)) {
+        loss_add(TABLE_gpu_kernels, LOSS_REPLAYED, 1, 0, decoding->now);
+        return;
+    }
     if (!is_timed(decoding, TABLE_gpu_kernels, k->start, k->end))
         return;
     struct kernel_demand demand = {

@@ -7,12 +7,14 @@
 #include "cupti/activities.h"
 #include "cupti/api_calls.h"
 #include "cupti/buffers.h"
+#include "cupti/counters.h"
 #include "cupti/devices.h"
 #include "cupti/graphs.h"
 #include "cupti/handle_cache.h"
 #include "cupti/nccl.h"
 #include "cupti/nvtx.h"
 #include "cupti/pc_sampling.h"
+#include "cupti/replay_guard.h"
 #include "cupti/streams.h"
 #include "cupti/versions.h"
 
@@ -38,7 +40,9 @@ static void drain(void)
     api_calls_begin_own();
     pthread_mutex_lock(&gpu.lock);
     if (gpu.collecting) {
-        pc_sampling_stop(activities_drain(gpu.options->gpu_wait));
+        bool idle = activities_drain(gpu.options->gpu_wait);
+        pc_sampling_stop(idle);
+        counters_stop(idle);
         versions_record(api_calls_runtime_address());
     }
     gpu.collecting = false;
@@ -56,7 +60,7 @@ static void on_first_context(void)
     devices_describe();
     activities_driver_is_up(true);
     atexit(drain);
-    gpu.calls_are_plain = gpu.options->pc_sampling == PC_SAMPLING_OFF;
+    gpu.calls_are_plain = gpu.options->pc_sampling == PC_SAMPLING_OFF && !counters_in_use;
 }
 
 static __attribute__((noinline)) void on_api_call(const struct api_function *function,
@@ -71,6 +75,8 @@ static __attribute__((noinline)) void on_api_call(const struct api_function *fun
     if (data->callbackSite == CUPTI_API_ENTER) {
         if (works)
             pc_sampling_before_launch(data);
+        if (counters_in_use && gpu.collecting)
+            counters_before_call(function, data);
         /* The times of finished work are in the context's memory until they are collected. */
         if (does->role == API_RESET && gpu.collecting)
             activities_collect(false);
@@ -82,6 +88,8 @@ static __attribute__((noinline)) void on_api_call(const struct api_function *fun
         if (works)
             pc_sampling_after_launch();
     }
+    if (counters_in_use && data->callbackSite == CUPTI_API_EXIT)
+        counters_after_call(function, data);
     api_calls_end_own();
     errno = saved_errno;
 }
@@ -115,8 +123,10 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
     } else if (id == RESOURCE(CONTEXT_CREATED)) {
         context_changed(data->context, OBJECT_MADE);
     } else if (id == RESOURCE(CONTEXT_DESTROY_STARTING)) {
-        if (gpu.collecting)
+        if (gpu.collecting) {
             pc_sampling_forget(data->context);
+            counters_forget(data->context);
+        }
         context_changed(data->context, OBJECT_DESTROYED);
     } else if (id == RESOURCE(STREAM_CREATED) || id == RESOURCE(STREAM_DESTROY_STARTING)) {
         stream_changed(data->context, data->resourceHandle.stream,
@@ -225,6 +235,7 @@ bool gpu_start(const struct options *options, bool inside_cuda)
     failure_clear();
     versions_record(NULL);
     pc_sampling_start(options);
+    counters_start(options);
     enable_callbacks();
     atexit(drain);
     if (driver_is_up)
@@ -251,6 +262,8 @@ bool gpu_holds(const void *address)
     api_calls_begin_own();
     bool held = device_memory_at(address);
     api_calls_end_own();
+    if (held && counters_in_use)
+        replay_guard_memory_is_shared();
     return held;
 }
 
@@ -261,6 +274,7 @@ void gpu_collect(void)
     if (gpu.collecting && gpu.has_context) {
         activities_collect(false);
         pc_sampling_collect();
+        counters_collect();
     }
     pthread_mutex_unlock(&gpu.lock);
     api_calls_end_own();

@@ -6,14 +6,14 @@
 
 /* All zeros to begin with. */
 struct counter_rows {
-    int unused;
+    struct dictionary metrics;
 };
 
 /* False if the record is of another kind. */
 bool counter_rows_take(struct conversion *conversion, struct counter_rows *rows,
                        struct thread_calls *calls, const struct record *record);
 
-/* After the rows of calls and GPU work are final. */
+/* Sorts the rows, and frees the state. */
 void counter_rows_end(struct conversion *conversion, struct counter_rows *rows);
 
 #endif

@@ -117,6 +117,8 @@ static void run(struct mock_node node, CUstream stream)
                                   .dstKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE,
                                   .bytes = node.bytes};
 #undef WORK
+    if (node.name && mock_count_kernel(node.name))
+        kernel.start = kernel.end = 0;
     if (node.name)
         mock_activity(&kernel, sizeof kernel);
     else

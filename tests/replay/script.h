@@ -99,4 +99,14 @@ struct mock_sampler {
 };
 struct mock_sampler mock_sampler(void);
 
+/* For the counters: what this thread's kernels read from now on, and whether earlier work is still
+ * running. They notice a capture only on this stream. */
+enum { MOCK_COUNTED_NS = 5000 };
+#define MOCK_CAPTURED_STREAM mock_stream(1, 20)
+void mock_kernels_read(uint64_t bytes);
+void mock_be_busy(bool busy);
+
+/* The mock's own. True if the kernel is replayed. */
+bool mock_count_kernel(const char *name);
+
 #endif
