@@ -1,9 +1,14 @@
 """Runs jobs of two NCCL ranks that share a GPU: side by side, and once for all xdist workers."""
 
+import ctypes.util
 import fcntl
 import os
 import pickle
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
 
 from traced_jobs import Run, execute, mpirun, open_mpi_version, traced
 
@@ -14,6 +19,14 @@ ENVIRONMENT = {
     "NCCL_RAS_ENABLE": 0,
     "NCCL_DEBUG": "WARN",
 }
+
+
+def library():
+    folders = [Path(folder) / "nvidia/nccl/lib" for folder in sys.path]
+    for folder in (*folders, Path("/usr/local/cuda/lib64")):
+        if (folder / "libnccl.so.2").exists():
+            return folder / "libnccl.so.2"
+    return ctypes.util.find_library("nccl") or pytest.skip("needs NCCL")
 
 
 def _launcher():

@@ -1,10 +1,7 @@
 """Known operations through a real NCCL, on two ranks that share a GPU."""
 
-import ctypes.util
 import re
-import sys
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
@@ -30,17 +27,9 @@ MESSAGE_BYTES = [256, 128, 128, 128]
 TASKS_AND_PROXY_OPERATIONS = 2 + 4 + 8
 
 
-def library():
-    folders = [Path(folder) / "nvidia/nccl/lib" for folder in sys.path]
-    for folder in (*folders, Path("/usr/local/cuda/lib64")):
-        if (folder / "libnccl.so.2").exists():
-            return folder / "libnccl.so.2"
-    return ctypes.util.find_library("nccl") or pytest.skip("needs NCCL")
-
-
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
-    command = program("tests/nccl/known_operations"), library()
+    command = program("tests/nccl/known_operations"), nccl_jobs.library()
     witness = {
         "NCCL_PROFILER_PLUGIN": program("tests/nccl/libnccl-profiler-witness5.so"),
         "WITNESS_MASK": TASKS_AND_PROXY_OPERATIONS,
