@@ -172,6 +172,28 @@ static void killed(void)
     raise(SIGKILL);
 }
 
+static uint64_t multiply(int depth) /* NOLINT(misc-no-recursion) */
+{
+    if (depth > 0)
+        return multiply(depth - 1) + 1;
+    uint64_t x = (uint64_t)ranks;
+    for (int i = 0; i < 300000000; i++)
+        x = x * x + 1;
+    return x;
+}
+
+/* For docs/performance.md: prints the process's CPU time for fixed work, 20 frames deep, beside
+ * `number` threads that doze. */
+static void cost(void)
+{
+    for (long i = 0; i < number; i++)
+        pthread_detach(start(doze, NULL));
+    clock_t began = clock();
+    EXPECT(multiply(14) != 0);
+    printf("%.1f ms\n", (double)(clock() - began) * 1e3 / CLOCKS_PER_SEC);
+    done = true;
+}
+
 /* As the default profile of a container does. */
 static void refuse_perf(void)
 {
@@ -195,10 +217,11 @@ static bool has_perf(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {
-        SCENARIO(split),       SCENARIO(brief),     SCENARIO(waits),
-        SCENARIO(short_lives), SCENARIO(deep),      SCENARIO(hold_up_collector),
-        SCENARIO(killed),      SCENARIO(coroutine), {0}};
+    static const struct scenario scenarios[] = {SCENARIO(split),  SCENARIO(brief),
+                                                SCENARIO(waits),  SCENARIO(short_lives),
+                                                SCENARIO(deep),   SCENARIO(hold_up_collector),
+                                                SCENARIO(killed), SCENARIO(coroutine),
+                                                SCENARIO(cost),   {0}};
     EXPECT(argc > 1);
     if (strcmp(argv[1], "has_perf") == 0)
         return !has_perf();
