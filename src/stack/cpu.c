@@ -19,6 +19,8 @@ enum {
     /* Threads tend to come in numbers, so for a while after each the rounds are shorter. */
     HASTY_ROUND_NS = 2000000,
     HASTE_NS = 100000000,
+    REST_FOR_EACH_LOOK = 40,
+    LONGEST_REST_NS = 100000000,
     /* What a thread may use unseen on its way out, beyond its last sample. */
     EXIT_NS = 200000
 };
@@ -32,7 +34,7 @@ static struct {
     struct cpu_round round;
     struct ARRAY_OF(struct cpu_thread) threads; /* in order of tid */
     struct ids listed;
-    int64_t began, renewed_ns, hasty_until_ns;
+    int64_t began, renewed_ns, hasty_until_ns, next_look_ns;
     int64_t explained_ns; /* of the process's CPU time, by all but the threads that live */
 } cpu = {.working = PTHREAD_MUTEX_INITIALIZER};
 
@@ -76,6 +78,19 @@ static void follow_threads(void)
     cpu.threads.count = kept;
 }
 
+/* Many threads that wake often would keep the collector busy, so then it looks less often. */
+static void look_for_waits(void)
+{
+    if (cpu.round.now.monotonic_ns < cpu.next_look_ns)
+        return;
+    int64_t began_ns = clock_kernel_ns(CLOCK_THREAD_CPUTIME_ID);
+    for (size_t i = 0; i < cpu.threads.count; i++)
+        cpu_thread_look_for_wait(&cpu.threads.at[i]);
+    int64_t rest_ns = (clock_kernel_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns) * REST_FOR_EACH_LOOK;
+    cpu.next_look_ns =
+        cpu.round.now.monotonic_ns + (rest_ns < LONGEST_REST_NS ? rest_ns : LONGEST_REST_NS);
+}
+
 static void make_round(void)
 {
     struct cpu_round *round = &cpu.round;
@@ -85,6 +100,7 @@ static void make_round(void)
         cpu.renewed_ns = round->now.monotonic_ns;
     round->has_signal = cpu_signal_claim();
     follow_threads();
+    look_for_waits();
     if (round->renew || task_count() != cpu.threads.count)
         find_threads(true);
     failure_clear();

@@ -121,14 +121,16 @@ static bool hides_mask(const struct task_wait *wait)
     }
 }
 
-bool task_takes_signal(int32_t tid, int signal)
+enum task_mask task_mask_for(int32_t tid, int signal)
 {
+    enum { CANCEL_SIGNAL = 32 };
     static const char key[] = "\nSigBlk:";
     char status[4096];
-    struct task_wait wait;
     read_about(tid, "status", status, sizeof status);
-    const char *mask = strstr(status, key);
-    if (mask && (strtoull(mask + strlen(key), NULL, 16) >> (signal - 1) & 1))
-        return false;
-    return !task_is_blocked(tid, &wait) || !hides_mask(&wait);
+    const char *line = strstr(status, key);
+    uint64_t blocked = line ? strtoull(line + strlen(key), NULL, 16) : 0;
+    if (blocked >> (signal - 1) & 1)
+        return blocked >> (CANCEL_SIGNAL - 1) & 1 ? MASK_FULL : MASK_CLOSED;
+    struct task_wait wait;
+    return task_is_blocked(tid, &wait) && hides_mask(&wait) ? MASK_CLOSED : MASK_OPEN;
 }

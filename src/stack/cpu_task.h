@@ -32,7 +32,14 @@ struct task_wait {
 /* False if the thread is running or waits for a core. */
 bool task_is_blocked(int32_t tid, struct task_wait *wait);
 
-/* Whether the signal would reach its handler at once, as far as that can be seen. */
-bool task_takes_signal(int32_t tid, int signal);
+enum task_mask {
+    MASK_OPEN, /* the signal would reach its handler at once, as far as that can be seen */
+    MASK_CLOSED,
+    /* Every signal is blocked, even the C library's own. As a rule that lasts a moment: the thread
+     * is being born, is making another, or is taking a sample. */
+    MASK_FULL
+};
+
+enum task_mask task_mask_for(int32_t tid, int signal);
 
 #endif

@@ -10,6 +10,9 @@
 /* A thread that has run for so many intervals without a sample is in the kernel, or is deaf. */
 enum { SILENT_INTERVALS = 3 };
 
+/* A mask may hold for a moment only, so it is believed after so many looks. */
+enum { GLIMPSES = 2 };
+
 static struct cpu_sample sample;
 
 static int64_t at_least(int64_t value, int64_t least)
@@ -68,9 +71,11 @@ static void collect(struct cpu_thread *thread, const struct cpu_round *round)
 {
     int64_t since = thread->marked.time;
     int64_t lost = atomic_exchange(&thread->inbox->lost, 0);
-    while (cpu_inbox_read(thread->inbox, &sample))
+    while (cpu_inbox_read(thread->inbox, &sample)) {
+        thread->doubts = 0;
         mark(thread, (struct cpu_moment){sample.time, sample.cpu_ns}, CPU_SAMPLED,
              cpu_stack_frame(&sample.stack));
+    }
 
     for (struct cpu_leaf leaf; cpu_source_read(&thread->inbox->source, &leaf, &lost);) {
         struct cpu_moment at = {round->now.counter +
@@ -111,7 +116,7 @@ static void begin_method(struct cpu_thread *thread, const struct cpu_round *roun
     /* The merge looks the thread up by its id at this time, when it was known to live. */
     int64_t alive = round->now.counter;
     thread->by_signal = by_signal;
-    thread->open_rounds = 0;
+    thread->doubts = 0;
     thread->inbox->open = by_signal;
     thread->method = open_source(thread, round);
     thread->interval_ns = cpu_source_interval(thread->method, round->period_ns);
@@ -160,10 +165,10 @@ static void end_method(struct cpu_thread *thread, const struct cpu_round *round)
     thread->blocked = false;
 }
 
-static bool may_signal(const struct cpu_thread *thread, const struct cpu_round *round)
+static enum task_mask mask_of(const struct cpu_thread *thread, const struct cpu_round *round)
 {
-    return round->has_signal && !thread->inbox->interrupts &&
-           task_takes_signal(thread->tid, CPU_SIGNAL);
+    return round->has_signal && !thread->inbox->interrupts ? task_mask_for(thread->tid, CPU_SIGNAL)
+                                                           : MASK_CLOSED;
 }
 
 /* A thread inherits its name, so that of the process tells nothing. */
@@ -196,7 +201,7 @@ bool cpu_thread_begin(struct cpu_thread *thread, const struct cpu_round *round, 
         note("some threads have no CPU samples: there was no memory for them");
         return true;
     }
-    begin_method(thread, round, may_signal(thread, round));
+    begin_method(thread, round, mask_of(thread, round) == MASK_OPEN);
     if (is_new) {
         lose_time(round, LOSS_CPU_UNSEEN, thread->seen.cpu_ns, thread->marked.time);
         mark(thread, thread->seen, CPU_UNSAMPLED, 0);
@@ -205,8 +210,10 @@ bool cpu_thread_begin(struct cpu_thread *thread, const struct cpu_round *round, 
 }
 
 /* What the kernel shows counts only if the thread has stood still all the while. */
-static void look_for_wait(struct cpu_thread *thread)
+void cpu_thread_look_for_wait(struct cpu_thread *thread)
 {
+    if (!thread->inbox || thread->blocked || thread->busy)
+        return;
     struct task_wait wait;
     if (task_cpu_ns(thread->tid) != thread->seen.cpu_ns || !task_is_blocked(thread->tid, &wait))
         return;
@@ -218,18 +225,19 @@ static void look_for_wait(struct cpu_thread *thread)
     mark(thread, thread->seen, CPU_BLOCKED, thread->blocked_frame);
 }
 
-/* A mask is only a glimpse, so signals are taken up again after several. */
 static void review_method(struct cpu_thread *thread, const struct cpu_round *round, bool ran,
                           bool silent)
 {
     bool by_signal = thread->by_signal;
     if (by_signal && (silent || !round->has_signal || thread->inbox->interrupts)) {
-        by_signal = may_signal(thread, round);
+        enum task_mask mask = mask_of(thread, round);
+        thread->doubts = mask == MASK_FULL ? thread->doubts + 1 : 0;
+        by_signal = mask != MASK_CLOSED && thread->doubts < GLIMPSES;
         if (by_signal)
             cpu_source_revive(&thread->inbox->source, round->period_ns);
     } else if (!by_signal && ran) {
-        thread->open_rounds = may_signal(thread, round) ? thread->open_rounds + 1 : 0;
-        by_signal = thread->open_rounds >= 2;
+        thread->doubts = mask_of(thread, round) == MASK_OPEN ? thread->doubts + 1 : 0;
+        by_signal = thread->doubts >= GLIMPSES;
     }
     if (by_signal == thread->by_signal)
         return;
@@ -262,7 +270,7 @@ bool cpu_thread_follow(struct cpu_thread *thread, const struct cpu_round *round)
         return false;
     }
     int64_t ran_ns = now.cpu_ns - thread->seen.cpu_ns;
-    bool was_busy = ticks(round, ran_ns) > (now.time - thread->seen.time) / 10 * 9;
+    thread->busy = ticks(round, ran_ns) > (now.time - thread->seen.time) / 10 * 9;
     if (thread->inbox && (ran_ns || round->renew))
         mark_wait_so_far(thread);
     thread->blocked &= !ran_ns;
@@ -279,8 +287,6 @@ bool cpu_thread_follow(struct cpu_thread *thread, const struct cpu_round *round)
     review_method(thread, round, ran_ns > 0, silent);
     if (silent)
         mark(thread, now, CPU_UNSAMPLED, 0);
-    if (!thread->blocked && !was_busy)
-        look_for_wait(thread);
     account_for_deafness(thread, round);
     return true;
 }

@@ -27,13 +27,14 @@ struct cpu_thread {
     char name[TASK_NAME_SIZE];
     struct cpu_inbox *inbox; /* NULL for a thread that is only counted */
     enum cpu_method method;
-    bool by_signal;  /* what the method was chosen for */
-    int open_rounds; /* in a row, in which a thread without signals would have taken them */
+    bool by_signal; /* what the method was chosen for */
+    int doubts;     /* looks in a row at a mask that did not suit the method */
     int64_t interval_ns;
     int64_t first_cpu_ns, settled_cpu_ns; /* the second: at the last mark that was not a wait */
     int64_t leaf_cpu_ns, deaf_ns;
     struct cpu_moment began, marked, seen;
     bool blocked; /* as of `seen` */
+    bool busy;    /* it ran for nearly all of the last round */
     uint32_t blocked_frame;
 };
 
@@ -44,6 +45,9 @@ bool cpu_thread_begin(struct cpu_thread *thread, const struct cpu_round *round, 
 
 /* False once the thread has ended; its part is then written and its source closed. */
 bool cpu_thread_follow(struct cpu_thread *thread, const struct cpu_round *round);
+
+/* After cpu_thread_follow: if the thread has begun to wait, takes its stack. */
+void cpu_thread_look_for_wait(struct cpu_thread *thread);
 
 /* For a thread that lives on. */
 void cpu_thread_end(struct cpu_thread *thread, const struct cpu_round *round);
