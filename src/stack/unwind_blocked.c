@@ -94,7 +94,8 @@ size_t unwind_blocked(uintptr_t pc, uintptr_t sp, code_address *frames, size_t c
         return count;
     const struct image *image = image_of(frames[count - 2]);
     uintptr_t stuck = code_place(frames[count - 2]);
-    if (frame_rule_at(image, stuck).base != REGISTER_FP)
+    struct frame_rule rule = frame_rule_at(image, stuck);
+    if (rule.base != REGISTER_FP)
         return count;
     uintptr_t fp = find_frame_pointer(sp, frame_function_at(image, stuck));
     return fp ? unwind_copied(pc, sp, fp, page_at, frames, capacity) : count;

@@ -8,6 +8,11 @@ import pytest
 from traced_jobs import program, traced
 
 METHODS = ["perf", "timer"]
+# So that the collector and the program's threads really run at once.
+UNBOUND = {
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "PRTE_MCA_hwloc_default_binding_policy": "none",
+}
 
 
 @cache
@@ -20,7 +25,7 @@ def sampled(folder, method, *command, rate="1kHz", ranks=1, flags=(), **env):
     if method == "perf" and not has_perf():
         pytest.skip("perf_event_open is not permitted here")
     flags = ["--cpu-sampling", rate, *flags, *["--cpu-method=timer"] * (method == "timer")]
-    return traced(folder, ranks, *command, flags=flags, **env)
+    return traced(folder, ranks, *command, flags=flags, **UNBOUND, **env)
 
 
 def samples_of(trace):

@@ -1,5 +1,6 @@
 /* Threads whose time is known beforehand. */
 #include "burn.h"
+#include "reader.h"
 #include "scenario.h"
 
 #include <errno.h>
@@ -78,10 +79,9 @@ static void *write_late(void *fd)
 static void await_byte(void)
 {
     int ends[2];
-    char byte;
     EXPECT(pipe(ends) == 0);
     pthread_t writer = start(write_late, &ends[1]);
-    EXPECT(read(ends[0], &byte, 1) == 1);
+    EXPECT(read_byte(ends[0]) == 0);
     pthread_join(writer, NULL);
 }
 
