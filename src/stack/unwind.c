@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <signal.h>
 #include <ucontext.h>
 
 enum { PAGE = UNWIND_PAGE, READABLE_PAGES = 4096, MAX_WATCHED = 64, IMAGES_AT_HAND = 4 };
