@@ -37,8 +37,11 @@ static void spread_out(void)
 
 static void killed(void)
 {
-    spread_out();
-    usleep(1000000);
+    for (uint64_t i = 1; i <= 5; i++) {
+        usleep(3000);
+        launch(COPY, i << 20);
+    }
+    mock_await_samples();
     _exit(9);
 }
 

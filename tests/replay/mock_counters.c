@@ -41,6 +41,7 @@ static struct {
     struct image *configured;
     atomic_bool busy;
     atomic_int profilers;
+    atomic_uint_fast64_t taken_until;
 } mock = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static _Thread_local uint64_t bytes_of_kernels;
@@ -53,6 +54,12 @@ void mock_kernels_read(uint64_t bytes)
 void mock_be_busy(bool busy)
 {
     mock.busy = busy;
+}
+
+void mock_await_samples(void)
+{
+    for (uint64_t now = mock_now(); mock.taken_until <= now;)
+        usleep(1000);
 }
 
 bool mock_count_kernel(const char *name)
@@ -193,6 +200,7 @@ ENTRY(PmSamplingGetCounterDataSize, PmSampling_GetCounterDataSize)
 
 ENTRY(PmSamplingCounterDataImageInitialize, PmSampling_CounterDataImage_Initialize)
 {
+    mock.taken_until = p->pPmSamplingObject->last_end;
     return clear(p->pCounterData, p->counterDataSize);
 }
 

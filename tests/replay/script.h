@@ -106,6 +106,9 @@ enum { MOCK_COUNTED_NS = 5000 };
 void mock_kernels_read(uint64_t bytes);
 void mock_be_busy(bool busy);
 
+/* Until the subscriber has taken the counter samples up to now. */
+void mock_await_samples(void);
+
 /* The mock's own. True if the kernel is replayed. */
 bool mock_count_kernel(const char *name);
 
