@@ -1,5 +1,7 @@
 #include "cupti/buffers.h"
 
+#include "core/clock.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -7,14 +9,17 @@
 
 enum { SMALLEST = 4 << 10, LARGEST = 1 << 20, FEWEST = 16, PAGE = 4096 };
 
+/* How long a buffer should take to fill. */
+#define FILLING_NS 250e6
+
 struct spare {
     struct spare *next;
 };
 
 static struct {
     pthread_mutex_t lock;
-    size_t size;
-    int64_t most;
+    size_t size, offered;
+    int64_t most, offered_at;
     atomic_int lent;
     atomic_bool running_low, firm, gave_way;
     struct spare *spares;
@@ -27,6 +32,22 @@ void buffers_set_cap(int64_t bytes)
     size = size < SMALLEST ? SMALLEST : size > LARGEST ? LARGEST : size;
     pool.size = (size_t)size;
     pool.most = bytes / size > 1 ? bytes / size : 1;
+}
+
+/* CUPTI keeps a buffer for as long as any work in it is unfinished, so one that fills slowly on a
+ * busy GPU would keep minutes of finished work from a job that is killed. It is therefore offered
+ * only as much as the last one suggests, unless buffers may become scarce. */
+static size_t size_to_offer(void)
+{
+    int64_t now = clock_monotonic_ns();
+    double growth = FILLING_NS / (double)(now - pool.offered_at + 1);
+    double size = (double)pool.offered * (growth < 4 ? growth : 4);
+    pool.offered_at = now;
+    if (pool.lent > pool.most / 8 || size >= (double)pool.size)
+        pool.offered = pool.size;
+    else
+        pool.offered = size < SMALLEST ? SMALLEST : (size_t)size / PAGE * PAGE;
+    return pool.offered;
 }
 
 void CUPTIAPI buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records)
@@ -44,9 +65,9 @@ void CUPTIAPI buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records)
     pool.lent += spare != NULL;
     if (spare && pool.lent > pool.most / 2)
         pool.running_low = true;
+    *size = spare ? size_to_offer() : sizeof pool.too_small;
     pthread_mutex_unlock(&pool.lock);
     *buffer = spare ? (uint8_t *)spare : (uint8_t *)&pool.too_small;
-    *size = spare ? pool.size : sizeof pool.too_small;
     *max_records = 0;
 }
 
