@@ -49,7 +49,7 @@ else()
   target_link_libraries(ranktrace PRIVATE gpu_absent)
 endif()
 
-add_executable(writer merge/writer/main.c merge/writer/trace_file.c)
+add_executable(writer merge/writer/main.c merge/writer/draft.c merge/writer/trace_file.c)
 target_include_directories(writer SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS})
 target_link_libraries(writer PRIVATE portable ${HDF5_C_LIBRARIES})
 if(HDF5_IS_PARALLEL)

@@ -54,11 +54,15 @@ bool output_mark(const char *path, const char *mark, char out[static PATH_MAX])
 
 bool output_resolve(const char *path, char out[static PATH_MAX])
 {
+    /* realpath would follow another user's link in a folder such as /tmp, where the kernel does
+     * not. */
+    struct stat status;
+    if (stat(path, &status) != 0 && errno == EACCES && path_absolute(path, out))
+        return fail("cannot write %s: %s", out, strerror(EACCES));
     if (!realpath(path, out) && !path_absolute(path, out))
         return fail("cannot write %s: %s", path, strerror(errno));
 
     /* The trace is renamed into place, which would replace a device such as /dev/null. */
-    struct stat status;
     if (stat(out, &status) == 0 && !S_ISREG(status.st_mode))
         return fail("cannot write %s: it is %s", out,
                     S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
