@@ -115,8 +115,8 @@ def mpirun(ranks, *command, launcher=()):
 
 
 def said(result):
-    """ranktrace's own lines on stderr."""
-    return [line for line in result.stderr.splitlines() if line.startswith("ranktrace: ")]
+    """ranktrace's own lines on stderr, but for the progress that a slow machine would add."""
+    return [line for line in result.stderr.splitlines() if re.match("ranktrace: (?!merging)", line)]
 
 
 class Trace:

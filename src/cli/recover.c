@@ -14,6 +14,7 @@
 #include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct recovery {
@@ -37,6 +38,8 @@ static void add_spool(struct recovery *recovery, const char *folder,
         return;
     struct found_spool spool = {.folder = strdup(folder),
                                 .job = header->job,
+                                .former_job = header->former_job,
+                                .merged = header->merged != 0,
                                 .rank = header->rank,
                                 .ranks = header->ranks,
                                 .progress = header->complete ? UINT64_MAX : header->beats,
@@ -66,6 +69,21 @@ static bool consider(struct recovery *recovery, const char *folder)
     return true;
 }
 
+/* In a folder such as /tmp anybody can plant a spool with the id of somebody else's job. */
+static bool is_trusted(DIR *listing, const char *name, const char *path)
+{
+    struct stat folder;
+    struct stat entry;
+    if (fstat(dirfd(listing), &folder) != 0 ||
+        fstatat(dirfd(listing), name, &entry, AT_SYMLINK_NOFOLLOW) != 0)
+        return false;
+    if (entry.st_uid == geteuid() || entry.st_uid == folder.st_uid || !(folder.st_mode & S_IWOTH))
+        return true;
+    if (access(path, R_OK) == 0)
+        say("%s is left out: it is another user's. To use it, give it as a SPOOL itself.", path);
+    return false;
+}
+
 static void search(struct recovery *recovery, const char *folder)
 {
     DIR *listing = opendir(folder);
@@ -77,7 +95,7 @@ static void search(struct recovery *recovery, const char *folder)
     char path[PATH_MAX];
     for (const struct dirent *entry; !is_spool && !failure() && (entry = readdir(listing));)
         if (strncmp(entry->d_name, SPOOL_PREFIX, strlen(SPOOL_PREFIX)) == 0 &&
-            path_join(folder, entry->d_name, path))
+            path_join(folder, entry->d_name, path) && is_trusted(listing, entry->d_name, path))
             consider(recovery, path);
     closedir(listing);
 }
@@ -106,7 +124,7 @@ static const struct spool_header *clock_reference(const struct recovery *recover
     return sound ? &header : NULL;
 }
 
-static void name_missing_ranks(const struct recovery *recovery)
+static size_t name_missing_ranks(const struct recovery *recovery)
 {
     char list[128] = "";
     size_t missing = 0;
@@ -117,6 +135,18 @@ static void name_missing_ranks(const struct recovery *recovery)
     if (missing)
         say("no spool was found for %zu of %zu ranks: %s%s.", missing, recovery->ranks.count, list,
             missing > 8 ? " and more" : "");
+    return missing;
+}
+
+/* A job that is killed while it deletes its spools has written its trace, and leaves some. */
+static bool may_replace(const struct recovery *recovery, const char *path)
+{
+    for (size_t rank = 0; rank < recovery->ranks.count; rank++)
+        if (recovery->ranks.at[rank] && recovery->ranks.at[rank]->merged && access(path, F_OK) == 0)
+            return fail("%s is left as it is: the job wrote its trace, and these spools are only "
+                        "what it had not yet deleted",
+                        path);
+    return true;
 }
 
 static bool recover(struct recovery *recovery, char **folders, const char *output)
@@ -128,11 +158,14 @@ static bool recover(struct recovery *recovery, char **folders, const char *outpu
     if (failure())
         return false;
     if (recovery->found.count == 0)
-        return fail("no spool%s%s was found there", *recovery->wanted_job ? " of job " : "",
-                    recovery->wanted_job);
+        return fail(
+            "no spool%s%s was found there; a rank has one from the end of MPI_Init until its "
+            "trace is written",
+            *recovery->wanted_job ? " of job " : "", recovery->wanted_job);
     if (!spools_choose(&recovery->found, &recovery->ranks))
         return false;
-    name_missing_ranks(recovery);
+    if (name_missing_ranks(recovery) && !may_replace(recovery, path))
+        return false;
     const char *scratch = getenv("TMPDIR");
     return merge(&(struct merge_request){.link = &(struct link){.members = 1},
                                          .ranks = (int)recovery->ranks.count,
@@ -141,7 +174,7 @@ static bool recover(struct recovery *recovery, char **folders, const char *outpu
                                          .context = recovery,
                                          .output = path,
                                          .clock_reference = clock_reference(recovery),
-                                         .scratch_folder = scratch ? scratch : "/tmp"});
+                                         .scratch_folder = scratch && *scratch ? scratch : "/tmp"});
 }
 
 int command_recover(int argc, char **argv)
@@ -162,10 +195,9 @@ int command_recover(int argc, char **argv)
         } else if (flag == 'h') {
             printf(
                 "usage: %s\n\n"
-                "Writes the trace of a job that did not write its own, or joins the processes of "
-                "a\n"
-                "launch that did not use MPI. A SPOOL is the folder that RANKTRACE_SPOOL named,\n"
-                "or a copy of it from another node; it is left as it is.\n"
+                "Writes the trace of a job that did not write its own or is still running, or\n"
+                "joins the processes of a launch that did not use MPI. A SPOOL is the folder that\n"
+                "RANKTRACE_SPOOL named, or a copy of it from another node; it is left as it is.\n"
                 "--job chooses among the spools of several jobs, by the beginning of an id.\n\n"
                 "  ranktrace recover node1/spool node2/spool -o trace.h5\n",
                 usage);

@@ -13,16 +13,26 @@ static bool is_helper(const struct found_spool *spool)
     return spool->unlinked.applies && spool->unlinked.is_helper;
 }
 
+/* A rank that died in MPI_Init may still have the id that the others had before they agreed. */
+static bool was_left_behind(const struct found_spool *spool, const struct found_spool *other)
+{
+    return spool->unlinked.applies && spool->job != other->job && spool->job == other->former_job;
+}
+
 /* A helper process is a job of its own, which counts only if there is no other. */
 static const struct found_spool *choose_job(const struct found_spools *found)
 {
     const struct found_spool *first = &found->at[0];
     for (size_t i = 0; i < found->count && is_helper(first); i++)
         first = &found->at[i];
+    for (size_t i = 0; i < found->count; i++)
+        first = was_left_behind(first, &found->at[i]) ? &found->at[i] : first;
     for (const struct found_spool *spool = found->at; spool < found->at + found->count; spool++) {
         if (spool->job == first->job && spool->ranks != first->ranks)
             failure_set("%s disagrees with its job's other spools on the number of ranks",
                         spool->folder);
+        else if (was_left_behind(spool, first))
+            say("%s is left out: it never joined the job's other ranks.", spool->folder);
         else if (spool->job != first->job && is_helper(spool) && !is_helper(first))
             say("a helper process is left out: --job %016" PRIx64 " gives its trace.", spool->job);
         else if (spool->job != first->job)

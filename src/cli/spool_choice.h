@@ -8,7 +8,8 @@
 
 struct found_spool {
     char *folder;
-    uint64_t job;
+    bool merged;
+    uint64_t former_job, job;
     int32_t rank, ranks;
     uint64_t progress; /* of several copies of one spool, the latest counts */
     int64_t started_ns, ended_ns;

@@ -65,6 +65,22 @@ size_t file_read(int fd, void *data, size_t size)
     return read_whole(fd, data, size, NULL);
 }
 
+const char *proc_read(const char *path, struct bytes *into)
+{
+    enum { PIECE = 4096 };
+    into->count = 0;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return "";
+    for (size_t size = PIECE; size == PIECE && ARRAY_RESERVE(into, into->count + PIECE + 1);) {
+        size = file_read(fd, into->at + into->count, PIECE);
+        into->count += size;
+        into->at[into->count] = 0;
+    }
+    close(fd);
+    return into->count ? (const char *)into->at : "";
+}
+
 bool path_join(const char *folder, const char *name, char out[static PATH_MAX])
 {
     const char *slash = !*folder || folder[strlen(folder) - 1] == '/' ? "" : "/";

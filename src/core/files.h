@@ -2,6 +2,8 @@
 #ifndef RANKTRACE_CORE_FILES_H
 #define RANKTRACE_CORE_FILES_H
 
+#include "core/array.h"
+
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -15,6 +17,9 @@ bool file_reserve(int fd, uint64_t offset, size_t size);
 /* The number of bytes read: fewer than `size` at the end of the file or after an error. */
 size_t file_read_at(int fd, void *data, size_t size, uint64_t offset);
 size_t file_read(int fd, void *data, size_t size);
+
+/* Replaces `into` with the file and a NUL that `count` leaves out. Gives the text, or "". */
+const char *proc_read(const char *path, struct bytes *into);
 
 /* `path` made absolute against the working folder. False if that does not fit. */
 bool path_absolute(const char *path, char out[static PATH_MAX]);

@@ -22,6 +22,9 @@
     L(GRAPHS,       "CUPTI reported no work for some graph launches: its buffers on the GPU ran out (RANKTRACE_GPU_BUFFER), unless those graphs have no kernel, copy or memset") \
     L(EARLY,        "they came before CUDA or MPI started, and no more could wait in memory") \
     L(NCCL_UNTOLD,  "so many of NCCL's kernels ran whose operations are not known, one or more each: NCCL did not tell its profiler plugin, or their graph was updated") \
+    L(SPOOL_MEMORY, "the spool is in memory, and had taken its share of it (RANKTRACE_SPOOL)") \
+    L(UNSAVED,      "the spool's file system is written only once a second, and other tables may lack their last rows too") \
+    L(CUT_SHORT,    "they were launched, but CUPTI had not handed them over when the rank died or its spool was read") \
     PART_CAUSES(L)
 /* clang-format on */
 

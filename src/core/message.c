@@ -25,6 +25,13 @@ static void write_without_sigpipe(const struct bytes *line)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
+void say_in_place(const char *text)
+{
+    char line[128];
+    int length = snprintf(line, sizeof line, "\r%s%.100s\033[K", *text ? "ranktrace: " : "", text);
+    write_without_sigpipe(&(struct bytes){(uint8_t *)line, (size_t)length, 0});
+}
+
 void say(const char *format, ...)
 {
     int saved_errno = errno;

@@ -4,12 +4,12 @@
 #include "core/failure.h"
 #include "core/files.h"
 #include "core/records.h"
+#include "core/spool_medium.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
-#include <linux/magic.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -17,7 +17,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/timex.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 enum { MEMORY_SPOOL_LIMIT = 64 << 20 };
@@ -25,13 +24,14 @@ enum { MEMORY_SPOOL_LIMIT = 64 << 20 };
 struct slot {
     struct block_header *block;
     bool taken;
+    uint64_t saved_sequence, saved_size; /* where it is not mapped: what `live` has of it */
 };
 
 static struct {
     char folder[PATH_MAX];
-    int live_fd, log_fd;
-    bool mapped;
+    int folder_fd, live_fd, log_fd;
     uint64_t limit;
+    struct spool_medium medium;
     struct spool_header *header;
     struct block_header *journal;
     atomic_bool closed;
@@ -39,36 +39,17 @@ static struct {
     atomic_uint_fast64_t log_size, live_size;
     pthread_mutex_t lock; /* for the slots, and for whose spool it is */
     struct ARRAY_OF(struct slot) slots;
-} spool = {.live_fd = -1, .log_fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER};
-
-/* A store to a mapped page can end in SIGBUS where reserved space is no promise: on network file
- * systems, and on those that copy on write. So only file systems known to be safe are mapped. */
-static bool safe_to_map(int fd)
-{
-    struct statfs system;
-    if (fstatfs(fd, &system) != 0)
-        return false;
-    switch (system.f_type) {
-    case EXT4_SUPER_MAGIC:
-    case XFS_SUPER_MAGIC:
-    case TMPFS_MAGIC:
-    case RAMFS_MAGIC:
-    case OVERLAYFS_SUPER_MAGIC:
-        return true;
-    default:
-        return false;
-    }
-}
+} spool = {.folder_fd = -1, .live_fd = -1, .log_fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void *map_next_block(void)
 {
     uint64_t offset = spool.live_size;
     if (!file_reserve(spool.live_fd, offset, SPOOL_BLOCK_SIZE))
         return NULL;
-    void *memory = spool.mapped ? mmap(NULL, SPOOL_BLOCK_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
-                                       spool.live_fd, (off_t)offset)
-                                : mmap(NULL, SPOOL_BLOCK_SIZE, PROT_READ | PROT_WRITE,
-                                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *memory = spool.medium.mapped ? mmap(NULL, SPOOL_BLOCK_SIZE, PROT_READ | PROT_WRITE,
+                                              MAP_SHARED, spool.live_fd, (off_t)offset)
+                                       : mmap(NULL, SPOOL_BLOCK_SIZE, PROT_READ | PROT_WRITE,
+                                              MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         return NULL;
     spool.live_size += SPOOL_BLOCK_SIZE;
@@ -81,7 +62,9 @@ static struct block_header *add_slot(bool taken)
         ARRAY_RESERVE(&spool.slots, spool.slots.count + 1) ? map_next_block() : NULL;
     if (block) {
         *block = (struct block_header){.magic = SPOOL_BLOCK_MAGIC, .lane = spool.slots.count};
-        spool.slots.at[spool.slots.count++] = (struct slot){block, taken};
+        spool.slots.at[spool.slots.count++] = (struct slot){block, taken, UINT64_MAX, 0};
+        if (spool.header)
+            spool.header->lanes = (uint32_t)spool.slots.count;
     }
     return block;
 }
@@ -89,12 +72,14 @@ static struct block_header *add_slot(bool taken)
 /* The header, the journal, and a block for the first thread. */
 static bool map_first_blocks(void)
 {
-    spool.mapped = safe_to_map(spool.live_fd);
+    spool.medium = spool_medium_of(spool.live_fd);
     spool.live_size = 0;
     spool.slots.count = 0;
     struct spool_header *header = map_next_block();
     if (!header || !(spool.journal = add_slot(true)) || !add_slot(false))
         return false;
+    header->lanes = (uint32_t)spool.slots.count;
+    header->unmapped = !spool.medium.mapped;
     spool.header = header;
     return true;
 }
@@ -103,17 +88,24 @@ static void make_parents(char *path)
 {
     for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = 0;
-        mkdir(path, 0777);
+        mkdir(path, 0755);
         *slash = '/';
     }
 }
 
+/* Whoever may write to the parent can put something else under the folder's name, so its files are
+ * made and deleted by its descriptor. The mode is set again because of the umask. */
+static bool enter_folder(const char *folder)
+{
+    spool.folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (spool.folder_fd >= 0)
+        fchmod(spool.folder_fd, 0700); /* some file systems have no modes */
+    return spool.folder_fd >= 0;
+}
+
 static int create_file(const char *name)
 {
-    char path[PATH_MAX];
-    if (!path_join(spool.folder, name, path))
-        return -1;
-    return open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return openat(spool.folder_fd, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 }
 
 static void name_folder(uint64_t job, int rank, const char *ending, char name[static NAME_MAX])
@@ -130,7 +122,7 @@ static bool open_in_folder(const struct spool_settings *settings)
     if (!path_absolute(settings->parent, parent) || !path_join(parent, name, folder))
         return false;
     make_parents(folder);
-    if (!mkdtemp(folder))
+    if (!mkdtemp(folder) || !enter_folder(folder))
         return false;
     memcpy(spool.folder, folder, sizeof folder);
     return (spool.live_fd = create_file(SPOOL_LIVE_FILE)) >= 0 &&
@@ -161,6 +153,7 @@ bool spool_open(const struct spool_settings *settings)
     header->job = settings->job;
     header->rank = settings->rank;
     header->ranks = settings->ranks;
+    header->identity = spool_identity(header);
     header->started = settings->started;
     header->clock.tsc = clock_is_tsc();
 #define R(name) header->field_counts[KIND_##name] = sizeof(struct name##_record) / sizeof(int64_t);
@@ -189,9 +182,11 @@ void spool_assign(uint64_t job, int rank, int ranks)
     pthread_mutex_lock(&spool.lock);
     if (*spool.folder && header->job != job)
         rename_folder(job, rank);
+    header->former_job = header->job;
     header->job = job;
     header->rank = rank;
     header->ranks = ranks;
+    header->identity = spool_identity(header);
     pthread_mutex_unlock(&spool.lock);
 }
 
@@ -222,9 +217,15 @@ static void end_writing(void)
     spool.writers--;
 }
 
-static bool has_room(uint64_t size)
+static bool has_room(uint64_t size, enum loss_cause *cause)
 {
-    return spool.log_size + spool.live_size + size <= spool.limit;
+    if (spool.log_size + spool.live_size + size > spool.limit)
+        *cause = *spool.folder ? LOSS_SPOOL_LIMIT : LOSS_SPOOL_FAILED;
+    else if (spool_medium_is_spent(&spool.medium, spool.live_fd))
+        *cause = LOSS_SPOOL_MEMORY;
+    else
+        return true;
+    return false;
 }
 
 struct block_header *spool_take_block(enum loss_cause *cause)
@@ -239,10 +240,8 @@ struct block_header *spool_take_block(enum loss_cause *cause)
                 block = spool.slots.at[i].block;
             }
         }
-        if (!block && has_room(SPOOL_BLOCK_SIZE))
+        if (!block && has_room(SPOOL_BLOCK_SIZE, cause))
             block = add_slot(true);
-        else if (!block && *spool.folder)
-            *cause = LOSS_SPOOL_LIMIT;
         pthread_mutex_unlock(&spool.lock);
     }
     end_writing();
@@ -258,12 +257,42 @@ void spool_return_block(struct block_header *block)
     pthread_mutex_unlock(&spool.lock);
 }
 
+/* With the lock held. A block that was logged and refilled while it was copied is saved as empty,
+ * since the log has it. Its header goes last, so that a kill leaves none that promises too much. */
+static bool save_block(size_t lane)
+{
+    static uint8_t records[BLOCK_CAPACITY];
+    struct slot *slot = &spool.slots.at[lane];
+    struct block_header saved = {.magic = SPOOL_BLOCK_MAGIC, .lane = lane};
+    saved.sequence = __atomic_load_n(&slot->block->sequence, __ATOMIC_ACQUIRE);
+    saved.size = __atomic_load_n(&slot->block->size, __ATOMIC_ACQUIRE);
+    /* Only the journal has no records that change in place. */
+    if (lane == SPOOL_JOURNAL_LANE && saved.sequence == slot->saved_sequence &&
+        saved.size == slot->saved_size)
+        return true;
+    memcpy(records, slot->block + 1, saved.size);
+    atomic_thread_fence(memory_order_acquire);
+    if (__atomic_load_n(&slot->block->sequence, __ATOMIC_ACQUIRE) != saved.sequence)
+        saved.size = 0;
+    uint64_t offset = (lane + 1) * SPOOL_BLOCK_SIZE;
+    if (!file_write_at(spool.live_fd, records, saved.size, offset + sizeof saved) ||
+        !file_write_at(spool.live_fd, &saved, sizeof saved, offset))
+        return false;
+    slot->saved_sequence = saved.sequence;
+    slot->saved_size = saved.size;
+    return true;
+}
+
 static bool append_to_log(struct block_header *block, enum loss_cause *cause)
 {
     uint64_t size = block_logged_size(block);
-    if (block->lane != SPOOL_JOURNAL_LANE && !has_room(size)) {
-        *cause = *spool.folder ? LOSS_SPOOL_LIMIT : LOSS_SPOOL_FAILED;
+    if (block->lane != SPOOL_JOURNAL_LANE && !has_room(size, cause))
         return false;
+    if (block->lane != SPOOL_JOURNAL_LANE && !spool.medium.mapped) {
+        /* The log must refer to nothing that a kill would leave undefined. */
+        pthread_mutex_lock(&spool.lock);
+        save_block(SPOOL_JOURNAL_LANE);
+        pthread_mutex_unlock(&spool.lock);
     }
     memset((uint8_t *)(block + 1) + block->size, 0, size - sizeof *block - block->size);
     block->checksum = block_checksum(block);
@@ -283,27 +312,16 @@ bool spool_log_block(struct block_header *block, enum loss_cause *cause)
     return logged;
 }
 
-/* A block that was logged and refilled while it was copied is saved as empty, since the log has
- * it. The journal goes last, so that it defines whatever the other lanes refer to. */
-static void save_unmapped(void)
+/* The journal goes last, so that it defines whatever the other lanes refer to. */
+void spool_save(void)
 {
-    static uint64_t copy[SPOOL_BLOCK_SIZE / sizeof(uint64_t)];
-    struct block_header *saved = (struct block_header *)copy;
+    if (!spool.header || spool.medium.mapped)
+        return;
+    bool saved = true;
     pthread_mutex_lock(&spool.lock);
-    for (size_t lane = spool.slots.count; lane-- > 0;) {
-        const struct block_header *block = spool.slots.at[lane].block;
-        *saved = (struct block_header){.magic = SPOOL_BLOCK_MAGIC, .lane = lane};
-        saved->sequence = __atomic_load_n(&block->sequence, __ATOMIC_ACQUIRE);
-        saved->size = __atomic_load_n(&block->size, __ATOMIC_ACQUIRE);
-        memcpy(saved + 1, block + 1, saved->size);
-        atomic_thread_fence(memory_order_acquire);
-        if (__atomic_load_n(&block->sequence, __ATOMIC_ACQUIRE) != saved->sequence)
-            saved->size = 0;
-        if (!file_write_at(spool.live_fd, saved, sizeof *saved + saved->size,
-                           (lane + 1) * SPOOL_BLOCK_SIZE))
-            failure_set("cannot write the spool in %s: %s", spool.folder, strerror(errno));
-    }
-    if (!file_write_at(spool.live_fd, spool.header, sizeof *spool.header, 0))
+    for (size_t lane = spool.slots.count; lane-- > 0;)
+        saved &= save_block(lane);
+    if (!file_write_at(spool.live_fd, spool.header, sizeof *spool.header, 0) || !saved)
         failure_set("cannot write the spool in %s: %s", spool.folder, strerror(errno));
     pthread_mutex_unlock(&spool.lock);
 }
@@ -329,8 +347,7 @@ void spool_beat(void)
         watch_wall_clock(&header->unlinked);
     header->pairs[(header->beats + 1) % 2] = clock_pair_now();
     __atomic_store_n(&header->beats, header->beats + 1, __ATOMIC_RELEASE);
-    if (!spool.mapped)
-        save_unmapped();
+    spool_save();
 }
 
 void spool_close(bool complete, int *live_fd, int *log_fd)
@@ -338,36 +355,45 @@ void spool_close(bool complete, int *live_fd, int *log_fd)
     spool.closed = true;
     while (spool.writers)
         sched_yield();
-    if (spool.header) {
+    if (spool.header)
         spool.header->complete = complete;
-        if (!spool.mapped)
-            save_unmapped();
-    }
+    spool_save();
     *live_fd = spool.live_fd;
     *log_fd = spool.log_fd;
 }
 
+void spool_mark_merged(void)
+{
+    if (!spool.header)
+        return;
+    spool.header->merged = true;
+    if (!spool.medium.mapped)
+        file_write_at(spool.live_fd, spool.header, sizeof *spool.header, 0);
+}
+
 static void close_files(void)
 {
+    if (spool.folder_fd >= 0)
+        close(spool.folder_fd);
     if (spool.live_fd >= 0)
         close(spool.live_fd);
     if (spool.log_fd >= 0)
         close(spool.log_fd);
-    spool.live_fd = spool.log_fd = -1;
+    spool.folder_fd = spool.live_fd = spool.log_fd = -1;
 }
 
 void spool_release(bool remove)
 {
+    remove = remove && *spool.folder;
+    if (remove) {
+        unlinkat(spool.folder_fd, SPOOL_LIVE_FILE, 0);
+        unlinkat(spool.folder_fd, SPOOL_LOG_FILE, 0);
+    }
     close_files();
-    if (!remove || !*spool.folder)
-        return;
-    char path[PATH_MAX];
-    if (path_join(spool.folder, SPOOL_LIVE_FILE, path))
-        unlink(path);
-    if (path_join(spool.folder, SPOOL_LOG_FILE, path))
-        unlink(path);
-    rmdir(spool.folder);
-    spool.folder[0] = 0;
+    if (remove) {
+        rmdir(spool.folder);
+        spool.folder[0] = 0;
+    }
 }
 
 void spool_disown(void)

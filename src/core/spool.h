@@ -41,8 +41,14 @@ bool spool_log_block(struct block_header *block, enum loss_cause *cause);
  * end of the recording. One thread at a time. */
 void spool_beat(void);
 
+/* Saves what is not mapped, between two beats. */
+void spool_save(void);
+
 /* Takes no more blocks. Gives the files' descriptors, for the merge. */
 void spool_close(bool complete, int *live_fd, int *log_fd);
+
+/* After spool_close: tells a later `recover` that other ranks may have deleted their spools. */
+void spool_mark_merged(void);
 
 /* After spool_close: lets go of the files, and deletes them or not. */
 void spool_release(bool remove);

@@ -17,14 +17,13 @@
 #define SPOOL_MAGIC "ranktrace spool"
 
 enum {
-    SPOOL_VERSION = 1,
+    SPOOL_VERSION = 2,
     SPOOL_BLOCK_SIZE = 64 << 10, /* also the room for the header; whole pages on every machine */
     SPOOL_BLOCK_MAGIC = 0x6b6c4272,
     SPOOL_LOG_ALIGNMENT = 32,
     SPOOL_JOURNAL_LANE = 0,
     SPOOL_MAX_KINDS = 256,
-    SPOOL_MAX_TABLES = 64,
-    SPOOL_MAX_CAUSES = 32
+    SPOOL_MAX_TALLIES = 1536 /* pairs of a table and a cause that one rank loses rows by */
 };
 
 struct block_header {
@@ -74,9 +73,16 @@ struct spool_clock {
     struct clock_map map;
 };
 
+/* Version 1 had the last three fields for each of 64 tables and 32 causes, in the same room. */
 struct loss_tally {
+    uint64_t key; /* 0 while the tally is unused */
     int64_t count, start, end;
 };
+
+static inline uint64_t loss_key(uint32_t table, uint32_t cause)
+{
+    return ((uint64_t)table + 1) << 32 | cause;
+}
 
 /* What stands in for MPI when the spools of processes that never used it are joined. */
 struct spool_unlinked {
@@ -100,14 +106,36 @@ struct spool_header {
     uint64_t beats;
     struct clock_pair pairs[2];
     struct spool_clock clock;
-    struct loss_tally losses[SPOOL_MAX_TABLES][SPOOL_MAX_CAUSES];
+    struct loss_tally losses[SPOOL_MAX_TALLIES];
     int64_t backdated; /* how many ticks before `started` the earliest record is from */
     struct spool_unlinked unlinked;
+    uint64_t identity;   /* spool_identity, from version 2 on */
+    uint64_t former_job; /* what the launcher's variables gave, until the ranks agreed on `job` */
+    uint32_t lanes;      /* how many blocks follow in `live` */
+    uint16_t unmapped;   /* `live` is only as new as the last beat */
+    uint16_t merged;     /* the job's trace is in place, and its spools are being deleted */
 };
 
 static inline struct clock_pair spool_latest_pair(const struct spool_header *header)
 {
     return header->pairs[header->beats % 2];
+}
+
+static inline uint64_t spool_identity(const struct spool_header *header)
+{
+    return hash_mix(hash_mix(header->job, (uint64_t)header->rank), (uint64_t)header->ranks);
+}
+
+/* The tally that has this key, or else the unused one where it belongs; -1 if all are in use. */
+static inline int spool_find_tally(const struct spool_header *header, uint64_t key)
+{
+    for (uint64_t step = 0, first = hash_mix(0, key) >> 32; step < SPOOL_MAX_TALLIES; step++) {
+        int at = (int)((first + step) % SPOOL_MAX_TALLIES);
+        uint64_t found = __atomic_load_n(&header->losses[at].key, __ATOMIC_RELAXED);
+        if (found == key || found == 0)
+            return at;
+    }
+    return -1;
 }
 
 static_assert(sizeof(struct spool_header) <= SPOOL_BLOCK_SIZE, "the header has one block");

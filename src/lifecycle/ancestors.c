@@ -12,22 +12,6 @@
 /* Of /proc/PID/stat, counted from 1. */
 enum { NAME_FIELD = 2, PARENT_FIELD = 4, START_FIELD = 22 };
 
-const char *proc_read(const char *path, struct bytes *into)
-{
-    enum { PIECE = 4096 };
-    into->count = 0;
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return "";
-    for (size_t size = PIECE; size == PIECE && ARRAY_RESERVE(into, into->count + PIECE + 1);) {
-        size = file_read(fd, into->at + into->count, PIECE);
-        into->count += size;
-        into->at[into->count] = 0;
-    }
-    close(fd);
-    return into->count ? (const char *)into->at : "";
-}
-
 const char *process_read(pid_t pid, const char *name, struct bytes *into)
 {
     char path[64];

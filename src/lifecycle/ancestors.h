@@ -21,8 +21,7 @@ struct ancestors {
 
 void ancestors_read(struct ancestors *ancestors);
 
-/* Replaces `into` with the file and a NUL that `count` leaves out. Gives the text, or "". */
-const char *proc_read(const char *path, struct bytes *into);
+/* proc_read (files.h) of a file in the process's folder. */
 const char *process_read(pid_t pid, const char *name, struct bytes *into);
 
 /* Whether the file /proc/PID/NAME has the text in it. */

@@ -120,6 +120,7 @@ bool rank_start(int result)
     }
     clock_align(rank_link_comm(), PHASE_INIT, rank.recording->started, rank.clock);
     announce_notes(rank.link);
+    spool_save();
     failure_clear();
     tree_agree(rank.link); /* no rank competes for a core while others still measure */
 
@@ -147,6 +148,15 @@ static bool write_trace(void)
         .link = rank.link, .output = rank.job.output, .settle_output = date_trace});
 }
 
+/* A spool without a folder ends with its process, so its merge cannot wait. */
+static bool all_spools_last(void)
+{
+    int64_t fleeting = spool_header() && !*spool_folder();
+    int64_t any = 0;
+    tree_scan(rank.link, TREE_MAX, &fleeting, 1, NULL, &any);
+    return !any;
+}
+
 bool rank_is_linked(void)
 {
     return rank.link != NULL;
@@ -167,8 +177,12 @@ void rank_finish(void)
     announce_notes(rank.link);
     recording_close(true);
 
-    bool later = rank.job.merge_later;
+    bool later = rank.job.merge_later && all_spools_last();
     bool written = !later && write_trace();
+    if (written) {
+        spool_mark_merged();
+        tree_agree(rank.link);
+    }
     if (!written && rank.link->member == 0)
         job_say_how_to_recover(&rank.job,
                                later && !failure() ? "RANKTRACE_MERGE is later" : failure());

@@ -69,7 +69,7 @@ static void deliver(struct recording *recording, bool speaks)
     struct job *job = &recording->unlinked_job;
     if (role->is_helper && job->output[0])
         trace_name_own(job->output, job->output);
-    bool written = !job->merge_later && write_trace(recording);
+    bool written = !(job->merge_later && *spool_folder()) && write_trace(recording);
     if (!written && (failure() || speaks || role->is_helper))
         job_say_how_to_recover(job, failure() ? failure() : "RANKTRACE_MERGE is later");
     failure_clear();

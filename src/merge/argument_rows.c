@@ -15,8 +15,7 @@ static void add_launch(struct conversion *conversion, struct argument_rows *argu
               (int32_t)launch->grid_y, (int32_t)launch->grid_z, (int32_t)launch->block_x,
               (int32_t)launch->block_y, (int32_t)launch->block_z, (int32_t)launch->dynamic_shared,
               (int32_t)launch->cluster_x, (int32_t)launch->cluster_y, (int32_t)launch->cluster_z);
-    if (launch->kind == LAUNCH_graph)
-        awaited_work_add(conversion, &arguments->awaited, by, TABLE_gpu_kernels);
+    awaited_work_add_launch(conversion, &arguments->awaited, by, launch->kind);
 }
 
 /* The host may serve any other kind by itself. */

@@ -1,5 +1,5 @@
-/* Notices the calls that must have made the GPU work, and for which CUPTI reported none. (Kernels
- * outside graphs are counted while recording.) */
+/* Notices the calls that must have made the GPU work, and for which CUPTI reported none. Kernels
+ * outside graphs are counted when the recording ends, so here only if it never did. */
 #ifndef RANKTRACE_MERGE_AWAITED_WORK_H
 #define RANKTRACE_MERGE_AWAITED_WORK_H
 
@@ -12,9 +12,11 @@ struct awaited_work {
     bool sorted;
 };
 
-/* `table` is where the work should appear: gpu/kernels for a graph. */
+/* `table` is where the work should appear. */
 void awaited_work_add(struct conversion *conversion, struct awaited_work *awaited,
                       const struct enqueued *by, enum table table);
+void awaited_work_add_launch(struct conversion *conversion, struct awaited_work *awaited,
+                             const struct enqueued *by, int64_t kind);
 
 /* Once all are added. Work of any kind will do: CUDA may fill or copy with a kernel. */
 void awaited_work_found(struct awaited_work *awaited, int64_t call);

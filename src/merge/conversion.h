@@ -17,6 +17,7 @@ struct conversion {
     /* From here on the spool may lack records, so nothing that is counted is certain. */
     int64_t gap;
     bool damaged;
+    bool unsaved; /* a lane lacks its end, since `live` was last saved before that */
     int32_t threads;
     struct known_threads known_threads;
     int64_t gpu_stamp_error;

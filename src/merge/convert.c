@@ -32,8 +32,8 @@ static void add_counted_losses(struct conversion *conversion)
 {
     for (enum table table = 0; table < TABLE_COUNT; table++) {
         for (enum loss_cause cause = 0; cause < LOSS_CAUSE_COUNT; cause++) {
-            struct loss_tally tally = conversion->spool->header.losses[table][cause];
-            if (tally.count <= 0 || tally.count >> 48)
+            struct loss_tally tally = spool_losses(&conversion->spool->header, table, cause);
+            if (tally.count == 0)
                 continue;
             int64_t start = clock_map_time(&conversion->clock, tally.start);
             int64_t end = clock_map_time(&conversion->clock, tally.end);
@@ -138,8 +138,19 @@ static void convert_spool(struct share *share, int rank, const struct spool_read
     for (size_t i = 0; i < conversion.definitions.notes.count; i++)
         SHARE_ADD(share, notes, rank, conversion.definitions.notes.at[i]);
 
+    if (spool->header.clock.phases == 0 && !spool->header.unlinked.applies)
+        share_add_note(share, rank,
+                       "the clock bound is assumed: this rank ended before its clock was measured, "
+                       "and its wall clock is taken to be right within 1 s");
+    int64_t last_beat = conversion.until;
+    if (spool_may_lag(&spool->header) && last_beat < conversion.gap)
+        conversion.gap = last_beat;
+
     add_counted_losses(&conversion);
     replay(&conversion);
+    if (conversion.unsaved || (spool_may_lag(&spool->header) && conversion.until > last_beat))
+        share_add_loss(share, (struct losses_row){rank, last_beat, conversion.until, 0, 0, -1},
+                       TABLE_mpi_calls, LOSS_UNSAVED);
     if (conversion.damaged)
         share_add_loss(share, (struct losses_row){rank, conversion.gap, conversion.until, 0, 0, -1},
                        TABLE_mpi_calls, LOSS_DAMAGED);

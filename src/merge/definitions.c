@@ -139,7 +139,8 @@ void definitions_read(struct definitions *definitions, struct share *share,
     struct record record;
     while (!failure() && record_read(&reader, &record))
         definitions->damaged |= !define(definitions, &record, id_limit);
-    definitions->damaged |= reader.blocks.gap;
+    definitions->damaged |=
+        reader.blocks.gap || !(reader.blocks.has_ended || spool_may_lag(&spool->header));
     block_stream_free(&reader.blocks);
 }
 

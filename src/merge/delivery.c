@@ -2,6 +2,7 @@
 
 #include "core/failure.h"
 #include "core/helper.h"
+#include "merge/progress.h"
 #include "merge/tree.h"
 
 #include <string.h>
@@ -18,8 +19,22 @@ void delivery_open(struct delivery *delivery, const struct link *link, const cha
         delivery->writer = helper_start("writer", output);
 }
 
+static void count_chunks(const struct bytes *batch)
+{
+    struct order order;
+    for (size_t at = 0; at + sizeof order <= batch->count; at += sizeof order + order.size) {
+        memcpy(&order, batch->at + at, sizeof order);
+        if (order.kind == ORDER_TABLE)
+            progress_expect((order.shape.rows + order.shape.chunk_rows - 1) /
+                            order.shape.chunk_rows);
+        else if (order.kind == ORDER_CHUNK)
+            progress_advance();
+    }
+}
+
 static void write_batch(struct delivery *delivery, const struct bytes *batch)
 {
+    count_chunks(batch);
     if (!delivery->writer_gone && !helper_send(delivery->writer, batch->at, batch->count))
         delivery->writer_gone = true;
 }

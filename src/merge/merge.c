@@ -8,6 +8,7 @@
 #include "merge/convert.h"
 #include "merge/cubin_rows.h"
 #include "merge/ipc_links.h"
+#include "merge/progress.h"
 #include "merge/tree.h"
 
 #include <inttypes.h>
@@ -22,6 +23,7 @@ static void convert_own_ranks(const struct merge_request *request, struct share 
     for (int i = 0; i < request->rank_count && !failure(); i++) {
         int live_fd;
         int log_fd;
+        progress_step(STEP_READING, i, request->rank_count);
         request->open_spool(request->context, request->first_rank + i, &live_fd, &log_fd);
         convert_rank(share, request->first_rank + i, live_fd, log_fd);
         if (live_fd >= 0)
@@ -75,17 +77,24 @@ bool merge(const struct merge_request *request)
 
     /* The writer loads HDF5 while the ranks convert. */
     delivery_open(&delivery, link, request->output);
+    if (link->member == 0)
+        progress_begin();
     if (share_open(&share))
         convert_own_ranks(request, &share);
+    progress_step(STEP_WAITING, 0, 1);
     if (tree_agree(link)) {
+        progress_step(STEP_JOINING, 0, 1);
         tally(link, &share, totals);
         ipc_links_make(link, &share);
         cubin_rows_agree(link, &share, &numbering);
         numbering_agree(link, &share, &numbering);
+        progress_step(STEP_WRITING, 0, 1);
         chunks_deliver(link, &share, &numbering, totals[INCOMPLETE_RANKS] == 0, &delivery);
         tree_agree(link);
     }
+    progress_step(STEP_SYNCING, 0, 1);
     int64_t size = delivery_close(&delivery);
+    progress_end();
     numbering_free(&numbering);
     share_free(&share);
 

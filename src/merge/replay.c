@@ -41,6 +41,14 @@ static void take(struct replay *replay, struct lane_replay *lane)
         conversion_damaged(conversion, position->now);
 }
 
+static void end_early(struct conversion *conversion, int64_t time)
+{
+    if (spool_may_lag(&conversion->spool->header))
+        conversion->unsaved = true;
+    else
+        conversion_damaged(conversion, time);
+}
+
 /* Takes the records that belong to the lane's present moment, and says when its next one is. Calls
  * that begin together are ordered by thread, and a new thread's number will be the highest. */
 static bool advance(struct replay *replay, uint32_t index, struct heap_item *next)
@@ -54,8 +62,11 @@ static bool advance(struct replay *replay, uint32_t index, struct heap_item *nex
             conversion_damaged(replay->conversion, now);
             call_rows_interrupt(replay->conversion, &lane->calls);
         }
-        if (!more)
+        if (!more) {
+            if (!lane->reader.blocks.has_ended)
+                end_early(replay->conversion, now);
             return false;
+        }
         if (lane->waiting.timed)
             break;
         take(replay, lane);
@@ -78,8 +89,10 @@ static void open_lanes(struct replay *replay)
     }
     /* A spool has a thread's lane from its beginning, and lanes are numbered without holes. */
     size_t count = replay->lanes.count;
-    if (count == 0 || replay->lanes.at[count - 1].reader.blocks.lane != count)
+    if (count == 0 || count + 1 < spool->header.lanes)
         conversion_damaged(replay->conversion, replay->conversion->from);
+    else if (replay->lanes.at[count - 1].reader.blocks.lane != count)
+        end_early(replay->conversion, replay->conversion->from);
 }
 
 void replay(struct conversion *conversion)

@@ -3,8 +3,14 @@
 #include "core/failure.h"
 #include "core/files.h"
 #include "core/records.h"
+#include "merge/progress.h"
 
 #include <sys/stat.h>
+
+/* No counter is slower. */
+#define MAX_TICK_NS 1e6
+
+enum { MAX_COPY_TRIES = 100 };
 
 static bool plausible(int64_t value)
 {
@@ -17,11 +23,35 @@ static bool clock_is_plausible(const struct spool_header *header)
     bool sound = clock->phases <= CLOCK_PHASES && plausible(clock->map.time) &&
                  plausible(header->started.unix_ns) && plausible(header->started.counter) &&
                  header->unlinked.wall_error_ns < INT64_C(1) << 50;
+    if (clock->phases == CLOCK_PHASES)
+        sound &= clock->map.rate > 0 && clock->map.rate < MAX_TICK_NS;
     for (size_t i = 0; i < CLOCK_PHASES; i++) {
         const struct clock_point *point = &clock->measurements[i].point;
         sound &= plausible(point->counter) && plausible(point->time) && plausible(point->error);
     }
     return sound;
+}
+
+static bool upgrade_version_1(struct spool_header *header)
+{
+    enum { TABLES = 64, CAUSES = 32 };
+    struct {
+        int64_t count, start, end;
+    } *old = allocate(1, sizeof header->losses);
+    static_assert(sizeof *old * TABLES * CAUSES == sizeof header->losses, "they share their room");
+    if (!old)
+        return false;
+    memcpy(old, header->losses, sizeof header->losses);
+    memset(header->losses, 0, sizeof header->losses);
+    for (uint32_t i = 0; i < TABLES * CAUSES; i++) {
+        uint64_t key = loss_key(i / CAUSES, i % CAUSES);
+        int at = old[i].count ? spool_find_tally(header, key) : -1;
+        if (at >= 0)
+            header->losses[at] = (struct loss_tally){key, old[i].count, old[i].start, old[i].end};
+    }
+    free(old);
+    header->identity = spool_identity(header);
+    return true;
 }
 
 bool spool_read_header(int live_fd, struct spool_header *header)
@@ -33,7 +63,10 @@ bool spool_read_header(int live_fd, struct spool_header *header)
     if (header->version > SPOOL_VERSION)
         return fail("it has version %u, and this ranktrace reads up to %d", header->version,
                     SPOOL_VERSION);
-    bool sound = size >= offsetof(struct spool_header, backdated) && header->rank >= 0 &&
+    if (header->version == 1 && !upgrade_version_1(header))
+        return false;
+    bool sound = size >= offsetof(struct spool_header, backdated) &&
+                 header->identity == spool_identity(header) && header->rank >= 0 &&
                  header->rank < header->ranks && header->ranks <= SPOOL_MAX_RANKS &&
                  clock_is_plausible(header);
     for (size_t kind = 0; kind < SPOOL_MAX_KINDS; kind++)
@@ -41,33 +74,55 @@ bool spool_read_header(int live_fd, struct spool_header *header)
     return sound || fail("its header is damaged");
 }
 
+struct loss_tally spool_losses(const struct spool_header *header, enum table table,
+                               enum loss_cause cause)
+{
+    int at = spool_find_tally(header, loss_key(table, cause));
+    bool sound = at >= 0 && header->losses[at].key && header->losses[at].count >> 48 == 0;
+    return sound ? header->losses[at] : (struct loss_tally){0};
+}
+
 static bool looks_like_block(const struct block_header *block)
 {
     return block->magic == SPOOL_BLOCK_MAGIC && block->size <= BLOCK_CAPACITY;
+}
+
+/* A running thread may empty its block and fill it again while it is read. Of a file that is cut
+ * short, the records before the cut are kept. */
+static void copy_live_block(struct spool_reader *spool, int live_fd, uint32_t lane)
+{
+    uint64_t offset = ((uint64_t)lane + 1) * SPOOL_BLOCK_SIZE;
+    size_t copy = spool->live_blocks.count;
+    for (int tries = 0; tries < MAX_COPY_TRIES; tries++) {
+        struct block_header block;
+        struct block_header after = {0};
+        if (file_read_at(live_fd, &block, sizeof block, offset) != sizeof block ||
+            !looks_like_block(&block) || block.lane != lane ||
+            !ARRAY_RESIZE(&spool->live_blocks, copy + block.size + 1))
+            return;
+        size_t size =
+            file_read_at(live_fd, spool->live_blocks.at + copy, block.size, offset + sizeof block);
+        file_read_at(live_fd, &after, sizeof after, offset);
+        if (after.sequence == block.sequence && after.size >= block.size) {
+            (void)ARRAY_PUSH(&spool->blocks, (struct block_place){lane, true, size < block.size,
+                                                                  block.sequence, size, copy});
+            return;
+        }
+    }
+}
+
+static uint64_t size_of(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 ? (uint64_t)status.st_size : 0;
 }
 
 /* The header is read first: what it counts had been stored by then, though a thread may be adding
  * more. The journal comes last, so that it defines what the other lanes refer to. */
 static void copy_live_blocks(struct spool_reader *spool, int live_fd)
 {
-    struct stat status;
-    if (fstat(live_fd, &status) != 0)
-        return;
-    for (int64_t lane = (status.st_size - 1) / SPOOL_BLOCK_SIZE - 1; lane >= 0; lane--) {
-        uint64_t offset = (uint64_t)(lane + 1) * SPOOL_BLOCK_SIZE;
-        struct block_header block;
-        if (file_read_at(live_fd, &block, sizeof block, offset) != sizeof block ||
-            !looks_like_block(&block) || block.lane != lane)
-            continue;
-        size_t copy = spool->live_blocks.count;
-        if (!ARRAY_RESIZE(&spool->live_blocks, copy + block.size + 1))
-            return;
-        struct block_place place = {block.lane, true, block.sequence, block.size, copy};
-        if (file_read_at(live_fd, spool->live_blocks.at + copy, block.size,
-                         offset + sizeof block) == block.size &&
-            !ARRAY_PUSH(&spool->blocks, place))
-            return;
-    }
+    for (int64_t lane = ((int64_t)size_of(live_fd) - 1) / SPOOL_BLOCK_SIZE - 1; lane >= 0; lane--)
+        copy_live_block(spool, live_fd, (uint32_t)lane);
 }
 
 /* A write that failed or was killed leaves a hole, after which the next block has to be sought. */
@@ -75,7 +130,8 @@ static void index_log(struct spool_reader *spool)
 {
     struct block_header window[128];
     size_t count;
-    for (uint64_t offset = 0;
+    for (uint64_t offset = 0, end = size_of(spool->log_fd);
+         offset < end &&
          (count = file_read_at(spool->log_fd, window, sizeof window, offset) / sizeof *window);) {
         size_t i = 0;
         while (i < count && !looks_like_block(&window[i]))
@@ -83,8 +139,8 @@ static void index_log(struct spool_reader *spool)
         offset += i * sizeof *window;
         if (i == count)
             continue;
-        struct block_place place = {window[i].lane, false, window[i].sequence, window[i].size,
-                                    offset};
+        struct block_place place = {window[i].lane,     false,          false,
+                                    window[i].sequence, window[i].size, offset};
         if (!ARRAY_PUSH(&spool->blocks, place))
             return;
         offset += block_logged_size(&window[i]);
@@ -103,17 +159,42 @@ static int by_lane_and_sequence(const void *left, const void *right)
     return a->live - b->live;
 }
 
+/* The copies of the live blocks are the moment that a running job is seen at. Whatever it has
+ * logged since then is left out: other lanes lack that time, and the journal its definitions. A
+ * live block that was empty may have been emptied for the log, and not yet renumbered. */
+static void drop_later_blocks(struct spool_reader *spool, uint64_t logged_before)
+{
+    struct block_place *blocks = spool->blocks.at;
+    size_t kept = 0;
+    for (size_t first = 0, end; first < spool->blocks.count; first = end) {
+        struct block_place live = {0};
+        for (end = first; end < spool->blocks.count && blocks[end].lane == blocks[first].lane;
+             end++)
+            if (blocks[end].live)
+                live = blocks[end];
+        uint64_t first_later = live.sequence + (live.live && live.size == 0);
+        for (size_t i = first; i < end; i++)
+            if (blocks[i].live || blocks[i].offset < logged_before ||
+                blocks[i].sequence < first_later)
+                blocks[kept++] = blocks[i];
+    }
+    spool->blocks.count = kept;
+}
+
 bool spool_reader_open(struct spool_reader *spool, int live_fd, int log_fd)
 {
     memset(spool, 0, sizeof *spool);
     spool->log_fd = log_fd;
     if (!spool_read_header(live_fd, &spool->header))
         return false;
+    uint64_t logged_before = size_of(log_fd);
     copy_live_blocks(spool, live_fd);
     index_log(spool);
     if (spool->blocks.count)
         qsort(spool->blocks.at, spool->blocks.count, sizeof *spool->blocks.at,
               by_lane_and_sequence);
+    drop_later_blocks(spool, logged_before);
+    progress_expect((int64_t)spool->blocks.count);
     return !failure();
 }
 
@@ -125,8 +206,8 @@ void spool_reader_free(struct spool_reader *spool)
 
 struct block_stream block_stream_at(const struct spool_reader *spool, size_t first)
 {
-    struct block_stream stream = {spool, first, first, spool->blocks.at[first].lane,
-                                  0,     false, NULL};
+    struct block_stream stream = {
+        .spool = spool, .next = first, .end = first, .lane = spool->blocks.at[first].lane};
     while (stream.end < spool->blocks.count && spool->blocks.at[stream.end].lane == stream.lane)
         stream.end++;
     return stream;
@@ -151,12 +232,13 @@ bool block_stream_next(struct block_stream *stream, const uint8_t **records, siz
 {
     while (stream->next < stream->end) {
         const struct block_place *place = &stream->spool->blocks.at[stream->next++];
-        if (place->sequence < stream->expected)
+        progress_advance();
+        if (place->sequence < stream->expected) {
+            stream->has_ended |= place->live && place->sequence + 1 == stream->expected;
             continue;
+        }
         *records = load(stream, place);
-        /* Only a live block can be the last of a lane. */
-        if (stream->next == stream->end && !place->live)
-            stream->gap = true;
+        stream->has_ended = place->live && !place->cut;
         if (*records) {
             stream->gap |= place->sequence > stream->expected;
             stream->expected = place->sequence + 1;

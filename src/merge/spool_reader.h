@@ -4,6 +4,7 @@
 #define RANKTRACE_MERGE_SPOOL_READER_H
 
 #include "core/array.h"
+#include "core/losses.h"
 #include "core/spool_format.h"
 
 /* Ranks beyond this are taken for damage. */
@@ -11,7 +12,7 @@ enum { SPOOL_MAX_RANKS = 1 << 24 };
 
 struct block_place {
     uint32_t lane;
-    bool live;
+    bool live, cut;
     uint64_t sequence, size;
     uint64_t offset; /* in the log, or for a live block in the reader's copies */
 };
@@ -29,11 +30,23 @@ struct block_stream {
     uint32_t lane;
     uint64_t expected;
     bool gap; /* set when blocks were skipped; the caller clears it */
+    /* At the end: whether that was the lane's own, which only a whole live block can be. */
+    bool has_ended;
     struct block_header *buffer;
 };
 
 /* A failure (failure.h) says what is wrong with the header. */
 bool spool_read_header(int live_fd, struct spool_header *header);
+
+/* All zeros if there were none. */
+struct loss_tally spool_losses(const struct spool_header *header, enum table table,
+                               enum loss_cause cause);
+
+/* Whether `live` can be older than the log without any damage. */
+static inline bool spool_may_lag(const struct spool_header *header)
+{
+    return header->unmapped && !header->complete;
+}
 
 /* The descriptors stay the caller's. Free the reader whatever this gives. */
 bool spool_reader_open(struct spool_reader *spool, int live_fd, int log_fd);

@@ -5,7 +5,7 @@
 
 #include "merge/link.h"
 
-enum { TREE_MAX_CHILDREN = 31, TREE_MAX_VALUES = 64 };
+enum { TREE_MAX_CHILDREN = 31, TREE_MAX_VALUES = 128 };
 
 /* A child's subtree is the members from it up to the next child. */
 struct tree {

@@ -195,7 +195,7 @@ TEST(a_newer_spool_is_refused_by_name)
     int fd = memfd_create("newer", 0);
     assert_true(file_write_at(fd, &header, sizeof header, 0));
     assert_false(spool_read_header(fd, &header));
-    assert_failure_names("version 2");
+    assert_failure_names("version 3");
     close(fd);
 }
 
