@@ -69,7 +69,7 @@ enum { TRACE_FORMAT_VERSION = 1 };
     T(mpi_window_syncs, "mpi/window_syncs", "Calls that open, close or flush an epoch of a window.") \
     T(mpi_files,       "mpi/files",       "One row for each time that a file was opened.") \
     T(mpi_io,          "mpi/io",          "Reads and writes of MPI-IO.") \
-    T(metadata,           "metadata",           "The user's own keys and values (RANKTRACE_META).") \
+    T(metadata,           "metadata",           "The batch job's id, name and nodes, under the names of its variables, and the user's own keys and values (RANKTRACE_META).") \
     T(cuda_launches,      "cuda/launches",      "The arguments of calls that launch a kernel, a graph or a host function.") \
     T(cuda_copies,        "cuda/copies",        "The arguments of calls that copy or prefetch. A batch has a row for each copy.") \
     T(cuda_memsets,       "cuda/memsets",       "The arguments of calls that fill memory.") \

@@ -58,6 +58,20 @@ static void store_pair(const char *key, const char *value)
     journal_unlock();
 }
 
+/* The only variables of the environment that are kept. */
+static void store_batch_job(void)
+{
+    static const char *const variables[] = {
+        "SLURM_JOB_ID",       "SLURM_JOB_NODELIST",  "SLURM_JOB_NAME",      "SLURM_CLUSTER_NAME",
+        "SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_ID", "SLURM_RESTART_COUNT", "PBS_JOBID",
+        "LSB_JOBID"};
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *value = getenv(variables[i]);
+        if (value && *value)
+            store_pair(variables[i], value);
+    }
+}
+
 static void store_process(void)
 {
     put_process(journal_lock(), process);
@@ -100,6 +114,7 @@ void describe_process(const struct options *options, const struct role *role)
                                       .command = command_line(),
                                       .launcher_rank = role->launch.rank + 1};
     store_process();
+    store_batch_job();
     pairs_read(options->meta, store_pair);
 }
 

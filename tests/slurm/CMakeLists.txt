@@ -1,0 +1,2 @@
+add_executable(stuck stuck.c)
+target_link_libraries(stuck PRIVATE MPI::MPI_C)
