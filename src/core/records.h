@@ -15,6 +15,7 @@
 #include "core/records/cuda.h"
 #include "core/records/nccl.h"
 #include "core/records/nvtx.h"
+#include "core/records/pauses.h"
 #include "core/records/process.h"
 #include "core/records/samples.h"
 #include "core/records/stacks.h"
@@ -63,7 +64,7 @@ static inline void handle_swap(int64_t last[static CODING_DELTAS])
     R(range_push) R(range_pop) R(range_start) R(range_end) R(mark) \
     R(category_name) R(thread_name) R(id_push) R(id_pop) \
     R(nccl_start) R(nccl_comm) R(nccl_operation) R(nccl_launch) R(nccl_task) \
-    R(switched) \
+    R(switched) R(pause) R(resume) R(passed) R(skipped) R(skipped_starts) \
     PART_RECORDS(R)
 
 /* In the journal. Ids count from 1. A long text is several records with one id. */

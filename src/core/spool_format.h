@@ -114,6 +114,7 @@ struct spool_header {
     uint32_t lanes;      /* how many blocks follow in `live` */
     uint16_t unmapped;   /* `live` is only as new as the last beat */
     uint16_t merged;     /* the job's trace is in place, and its spools are being deleted */
+    int64_t uncounted_since; /* the counter at a pause whose counts were not all stored, or 0 */
 };
 
 static inline struct clock_pair spool_latest_pair(const struct spool_header *header)

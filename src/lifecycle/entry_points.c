@@ -61,7 +61,7 @@ static int after_init(int result, bool wanted)
 static void before_finalize(const void *return_address)
 {
     static const struct callee callee = MPI_CALLEE("MPI_Finalize");
-    if (!finalize.begun && wrapper_records(RECORD_CALLS, return_address)) {
+    if (!finalize.begun && wrappers_mode && is_programs_call(return_address)) {
         finalize.begun = true;
         wrapper_enter(&finalize.call, &callee, return_address);
     }

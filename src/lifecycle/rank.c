@@ -125,7 +125,7 @@ bool rank_start(int result)
     tree_agree(rank.link); /* no rank competes for a core while others still measure */
 
     if (has_spool)
-        wrappers_recording = rank.recording->options.mpi_queries ? RECORD_QUERIES : RECORD_CALLS;
+        wrappers_start(rank.recording->options.mpi_queries);
     leave_init(result);
     return true;
 }

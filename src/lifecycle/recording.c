@@ -37,7 +37,7 @@ static struct {
 static void disown(void)
 {
     own.state = RECORDING_DISOWNED;
-    wrappers_recording = RECORD_NOTHING;
+    wrappers_stop();
     cpu_sampling_disown();
     switches_end();
     gpu_disown();
@@ -167,7 +167,7 @@ bool recording_has_gpu(void)
 void recording_stop(void)
 {
     own.state = RECORDING_ENDED;
-    wrappers_recording = RECORD_NOTHING;
+    wrappers_stop();
     enum start expected = NOT_STARTED;
     if (!atomic_compare_exchange_strong(&own.start, &expected, STARTED))
         wait_for_start();

@@ -147,6 +147,9 @@ static void convert_spool(struct share *share, int rank, const struct spool_read
         conversion.gap = last_beat;
 
     add_counted_losses(&conversion);
+    int64_t uncounted = clock_map_time(&conversion.clock, spool->header.uncounted_since);
+    if (spool->header.uncounted_since && uncounted < conversion.gap)
+        conversion.gap = uncounted;
     replay(&conversion);
     if (conversion.unsaved || (spool_may_lag(&spool->header) && conversion.until > last_beat))
         share_add_loss(share, (struct losses_row){rank, last_beat, conversion.until, 0, 0, -1},

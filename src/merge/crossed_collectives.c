@@ -10,7 +10,8 @@
  * compared: that proves no crossing. */
 struct pattern {
     int64_t comm, blocking, nonblocking;
-    uint64_t places; /* a digest of the numbers that the non-blocking ones have */
+    uint64_t places;  /* a digest of the numbers that the non-blocking ones have */
+    int64_t has_gaps; /* from a pause, so that the two kinds cannot be counted apart */
 };
 
 /* Those of one rank. */
@@ -40,10 +41,16 @@ static struct pattern *pattern_of(struct patterns *patterns, int64_t comm)
 static void end_rank(struct patterns *patterns, struct dictionary *found)
 {
     for (size_t i = 0; found && i < patterns->of_comm.count; i++)
-        if (patterns->of_comm.at[i].nonblocking)
+        if (patterns->of_comm.at[i].nonblocking && !patterns->of_comm.at[i].has_gaps)
             dictionary_add(found, &patterns->of_comm.at[i], sizeof(struct pattern));
     dictionary_free(&patterns->comms);
     ARRAY_FREE(&patterns->of_comm);
+}
+
+static bool has_gaps(struct pattern *pattern, const struct mpi_collectives_row *row)
+{
+    pattern->has_gaps |= row->seq != pattern->blocking + pattern->nonblocking;
+    return pattern->has_gaps;
 }
 
 static void list_patterns(struct rows *rows, const struct ids *comms, struct dictionary *found)
@@ -56,9 +63,11 @@ static void list_patterns(struct rows *rows, const struct ids *comms, struct dic
         patterns.rank = row->rank;
         int64_t comm = comm_of(row, comms);
         struct pattern *pattern = comm < 0 ? NULL : pattern_of(&patterns, comm);
-        if (pattern && row->done == row->call) {
+        if (!pattern || has_gaps(pattern, row))
+            continue;
+        if (row->done == row->call) {
             pattern->blocking++;
-        } else if (pattern) {
+        } else {
             pattern->nonblocking++;
             pattern->places = hash_mix(pattern->places, (uint64_t)row->seq);
         }
@@ -101,7 +110,9 @@ static void renumber(struct rows *rows, const struct ids *comms, const struct di
         int64_t comm = comm_of(row, comms);
         struct pattern *pattern =
             dictionary_find(crossed, &comm, sizeof comm) < 0 ? NULL : pattern_of(&patterns, comm);
-        if (pattern)
+        if (pattern && has_gaps(pattern, row))
+            row->seq = -1;
+        else if (pattern)
             row->seq = row->done == row->call ? pattern->blocking++
                                               : SEQ_NONBLOCKING + pattern->nonblocking++;
     }

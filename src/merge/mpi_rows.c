@@ -1,6 +1,6 @@
 #include "merge/mpi_rows.h"
 
-#include "merge/operations.h"
+#include "merge/pauses.h"
 #include "merge/rows_sort.h"
 #include "merge/sequence.h"
 
@@ -71,7 +71,7 @@ static void take_io(const struct step *step, struct opened_things *things,
 bool mpi_rows_take(struct conversion *conversion, struct mpi_rows *mpi,
                    struct lane_position *position, const struct record *record)
 {
-    const struct step step = {conversion, &mpi->comms, &mpi->requests, position};
+    const struct step step = {conversion, &mpi->comms, &mpi->requests, &mpi->pauses, position};
     const struct probe_record *probe = &record->probe;
     switch (position->after.table == TABLE_mpi_calls ? record->kind : RECORD_NONE) {
     case KIND_request:
@@ -103,7 +103,8 @@ bool mpi_rows_take(struct conversion *conversion, struct mpi_rows *mpi,
         take_io(&step, &mpi->opened, &record->io);
         return true;
     default:
-        return comms_take(conversion, &mpi->comms, position, record);
+        return comms_take(conversion, &mpi->comms, position, record) ||
+               pauses_take(&step, &mpi->opened, record);
     }
 }
 
@@ -118,18 +119,22 @@ void mpi_rows_end(struct conversion *conversion, struct mpi_rows *mpi)
         TABLE_mpi_sends,     TABLE_mpi_receives,     TABLE_mpi_collectives, TABLE_mpi_polls,
         TABLE_mpi_one_sided, TABLE_mpi_window_syncs, TABLE_mpi_io};
     int64_t unordered = 0;
+    bool may_race = conversion->threads > 1 || mpi->pauses.spans.count;
     for (size_t i = 0; i < COUNT_OF(by_call); i++) {
         enum table table = by_call[i];
         int64_t first = first_row(conversion, table);
         rows_sort(share->tables[table], first, table_column(table, "call")->offset);
         if (table == TABLE_mpi_sends || table == TABLE_mpi_receives)
-            unordered += sequence_assign(&(struct sequence_job){
-                share->tables[table], first, table == TABLE_mpi_receives,
-                conversion->threads > 1 ? share->tables[TABLE_mpi_calls] : NULL,
-                SEQUENCE_MAX_ENVELOPES});
+            unordered += sequence_assign(
+                &(struct sequence_job){share->tables[table], first, table == TABLE_mpi_receives,
+                                       may_race ? share->tables[TABLE_mpi_calls] : NULL,
+                                       SEQUENCE_MAX_ENVELOPES, mpi->pauses.spans.at});
     }
+    ARRAY_FREE(&mpi->pauses.spans);
+    ARRAY_FREE(&mpi->pauses.span_of);
     if (unordered)
-        share_add_note(share, conversion->rank,
-                       "some messages have no seq: threads raced on their envelope, "
-                       "or they follow an operation whose outcome was never seen");
+        share_add_note(
+            share, conversion->rank,
+            "some messages have no seq: threads raced on their envelope, "
+            "or they follow an operation whose outcome was never seen or was not counted");
 }

@@ -4,12 +4,13 @@
 #define RANKTRACE_MERGE_MPI_ROWS_H
 
 #include "merge/opened.h"
-#include "merge/requests.h"
+#include "merge/operations.h"
 
 /* All zeros to begin with. */
 struct mpi_rows {
     struct comms comms;
     struct requests requests;
+    struct pauses pauses;
     struct opened_things opened;
 };
 

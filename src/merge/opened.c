@@ -52,6 +52,12 @@ void opened_complete(struct conversion *conversion, struct opened *window, int32
     window->in_flight.count = kept;
 }
 
+void opened_forget_in_flight(struct opened_things *things)
+{
+    for (size_t i = 0; i < things->all.count; i++)
+        things->all.at[i].in_flight.count = 0;
+}
+
 void opened_free(struct opened_things *things)
 {
     for (size_t i = 0; i < things->all.count; i++)

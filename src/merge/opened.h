@@ -29,6 +29,9 @@ struct opened *opened_find(const struct conversion *conversion, struct opened_th
 void opened_complete(struct conversion *conversion, struct opened *window, int32_t target,
                      int64_t call);
 
+/* No later call is to count as completing them. */
+void opened_forget_in_flight(struct opened_things *things);
+
 void opened_free(struct opened_things *things);
 
 #endif

@@ -1,7 +1,5 @@
 #include "merge/operations.h"
 
-#include "merge/sequence.h"
-
 int32_t world_rank(const struct step *step, int32_t comm, int64_t rank)
 {
     if (rank == RECORD_THIS_RANK)
@@ -29,10 +27,47 @@ static int64_t first_seq(const struct step *step, struct operation *operation, i
     return operation->table == TABLE_mpi_collectives ? comm->collectives++ : state;
 }
 
+static int64_t span_of_pause(const struct step *step, int64_t pause)
+{
+    struct pauses *pauses = step->pauses;
+    int64_t index = pauses->span_of.at[pause - 1];
+    struct unseen_span longer = pauses->spans.at[index];
+    if (longer.until >= step->position->now)
+        return index;
+    longer.until = step->position->now;
+    return ARRAY_PUSH(&pauses->spans, longer) ? (int64_t)pauses->spans.count - 1 : index;
+}
+
+/* A row that only takes part in the numbering (sequence.h). */
+static void add_unseen(const struct step *step, struct operation *operation, int64_t pause,
+                       int64_t count, int64_t state)
+{
+    struct rows *rows = step->conversion->share->tables[operation->table];
+    int64_t span = pause ? span_of_pause(step, pause) : -1;
+    struct mpi_receives_row row = {step->conversion->rank,
+                                   span < 0 ? -1 : step->pauses->spans.at[span].call,
+                                   span,
+                                   operation->comm < 0 ? operation->comm
+                                                       : step->comms->all.at[operation->comm].id,
+                                   operation->peer,
+                                   operation->tag,
+                                   count,
+                                   state,
+                                   ROW_UNSEEN,
+                                   -1};
+    operation->row = rows->count;
+    memcpy(rows_append(rows), &row, rows->row_size);
+}
+
 static void add_row(const struct step *step, struct operation *operation, int64_t done,
                     int64_t state)
 {
     struct share *share = step->conversion->share;
+    if (step->position->after.row < 0) {
+        if (is_message(operation))
+            add_unseen(step, operation, (int64_t)step->pauses->span_of.count, 1, state);
+        return;
+    }
     int32_t comm = operation->comm < 0 ? -1 : step->comms->all.at[operation->comm].id;
     int8_t on_gpu = (int8_t)(operation->flags & MESSAGE_ON_GPU);
     operation->row = share->tables[operation->table]->count;
@@ -141,6 +176,11 @@ static void finish(const struct step *step, struct operation *operation,
 {
     struct mpi_sends_row *row = edit(step, operation);
     operation->row = -1;
+    if (is_message(operation) && row->device_buffer == ROW_UNSEEN) {
+        finish_message(step, operation, row, record);
+        row->bytes = 1;
+        return;
+    }
     row->done = step->position->after.row;
     /* Open MPI leaves unset whether a read was cancelled, so only an error counts against it. */
     if (is_message(operation))
@@ -236,4 +276,65 @@ void operations_follow_request(const struct step *step, const struct record *rec
         start(step, record);
     else
         change(step, record);
+}
+
+static bool is_wildcard(const struct operation *operation)
+{
+    return operation->table == TABLE_mpi_receives && (operation->peer < 0 || operation->tag < 0);
+}
+
+void operation_skip(const struct step *step, struct operation *operation, int64_t pause,
+                    int64_t count)
+{
+    if (operation->series)
+        operation->series += count;
+    else if (is_message(operation))
+        add_unseen(step, operation, pause, count, count ? SEQ_MATCHED : SEQ_DOUBTFUL);
+    else if (operation->table == TABLE_mpi_collectives && operation->comm >= 0)
+        step->comms->all.at[operation->comm].collectives += count;
+    operation->row = -1;
+}
+
+void operations_skip_starts(const struct step *step, const struct skipped_starts_record *record)
+{
+    struct requests *requests = step->requests;
+    int32_t index = requests_find(requests, record->handle, false, 0, step->position->now);
+    if (index < 0)
+        return;
+    struct request request = requests->all.at[index];
+    requests_remove(requests, index);
+    for (int i = 0; i < request.operation_count; i++) {
+        struct operation *operation = &request.operations[i];
+        if (is_wildcard(operation))
+            add_unseen(step, operation, record->pause, 1, SEQ_PENDING);
+        else
+            operation_skip(step, operation, record->pause, record->count);
+    }
+    requests_add(requests, record->new_handle, request);
+}
+
+void operations_doubt_all(const struct step *step, int64_t pause)
+{
+    struct operation all = {TABLE_mpi_sends, ANY_COMM, RECORD_ANY, RECORD_ANY, .row = -1};
+    add_unseen(step, &all, pause, 0, SEQ_DOUBTFUL);
+    all.table = TABLE_mpi_receives;
+    add_unseen(step, &all, pause, 0, SEQ_DOUBTFUL);
+}
+
+static bool is_followed(struct request *request)
+{
+    bool followed = false;
+    for (int i = 0; i < request->operation_count; i++) {
+        struct operation *operation = &request->operations[i];
+        if (is_wildcard(operation) && !(operation->flags & MESSAGE_NO_STATUS))
+            followed = request->use != USE_MESSAGE;
+        else
+            operation->row = -1;
+    }
+    return followed || request->use == USE_PERSISTENT;
+}
+
+void operations_forget_unfollowed(const struct step *step)
+{
+    requests_keep(step->requests, is_followed);
 }

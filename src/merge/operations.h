@@ -5,12 +5,20 @@
 
 #include "merge/comms.h"
 #include "merge/requests.h"
+#include "merge/sequence.h"
+
+/* All zeros to begin with. */
+struct pauses {
+    struct ARRAY_OF(struct unseen_span) spans;
+    struct ids span_of; /* each pause's own; a call that outlasted its pause has a longer one */
+};
 
 /* The state that one record is played back in. */
 struct step {
     struct conversion *conversion;
     struct comms *comms;
     struct requests *requests;
+    struct pauses *pauses;
     struct lane_position *position;
 };
 
@@ -26,5 +34,14 @@ void operation_probed(const struct step *step, struct operation operation);
 
 /* Takes a request, start, complete, cancel or release record. */
 void operations_follow_request(const struct step *step, const struct record *record);
+
+/* The rest is for pauses.h, and takes a pause's number. A count is that of a `skipped` record. */
+void operation_skip(const struct step *step, struct operation *operation, int64_t pause,
+                    int64_t count);
+void operations_skip_starts(const struct step *step, const struct skipped_starts_record *record);
+void operations_doubt_all(const struct step *step, int64_t pause);
+
+/* Only wildcard receives are seen to complete in a pause. The others' handles get used again. */
+void operations_forget_unfollowed(const struct step *step);
 
 #endif

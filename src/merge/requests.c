@@ -64,6 +64,18 @@ void requests_remove(struct requests *requests, int32_t index)
     (void)ARRAY_PUSH(&requests->unused, index);
 }
 
+void requests_keep(struct requests *requests, bool (*wanted)(struct request *request))
+{
+    for (size_t queue = 0; queue < requests->queues.count; queue++) {
+        for (int32_t index = requests->queues.at[queue].oldest; index >= 0;) {
+            int32_t newer = requests->all.at[index].newer;
+            if (!wanted(&requests->all.at[index]))
+                requests_remove(requests, index);
+            index = newer;
+        }
+    }
+}
+
 void requests_free(struct requests *requests)
 {
     ARRAY_FREE(&requests->all);

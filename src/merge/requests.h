@@ -49,6 +49,7 @@ int32_t requests_find(const struct requests *requests, int64_t handle, bool mess
                       int64_t call_start);
 
 void requests_remove(struct requests *requests, int32_t index);
+void requests_keep(struct requests *requests, bool (*wanted)(struct request *request));
 void requests_free(struct requests *requests);
 
 #endif

@@ -34,9 +34,10 @@ struct pass {
 
 static bool is_uncertain(const struct pass *pass, struct envelope_key key)
 {
-    for (int wild = 0; wild < 4 && dictionary_count(&pass->uncertain); wild++) {
-        struct envelope_key pattern = {key.comm, wild & 1 ? RECORD_ANY : key.peer,
-                                       wild & 2 ? RECORD_ANY : key.tag};
+    for (int wild = 0; wild < 5 && dictionary_count(&pass->uncertain); wild++) {
+        struct envelope_key pattern = {wild & 4 ? ANY_COMM : key.comm,
+                                       wild & 5 ? RECORD_ANY : key.peer,
+                                       wild & 6 ? RECORD_ANY : key.tag};
         if (dictionary_find(&pass->uncertain, &pattern, sizeof pattern) >= 0)
             return true;
     }
@@ -56,16 +57,15 @@ static struct envelope *envelope_of(struct pass *pass, struct envelope_key key)
 static void give_up_on(struct pass *pass, int64_t index)
 {
     struct mpi_sends_row *row = rows_edit(pass->job->messages, index);
-    pass->unordered += row->seq != -1;
+    pass->unordered += row->seq != -1 && row->device_buffer != ROW_UNSEEN;
     row->seq = -1;
 }
 
 /* Two threads that are inside their posting calls at once reach MPI in either order. Whatever else
  * a call overlaps also overlaps the one that ends last, and has been given up on already. */
 static void check_for_race(struct pass *pass, struct envelope *envelope, int64_t index,
-                           int64_t call_row)
+                           const struct mpi_calls_row *call)
 {
-    const struct mpi_calls_row *call = rows_at(pass->job->calls, call_row);
     if (envelope->busy_row && call->start <= envelope->busy_until &&
         call->thread != envelope->busy_thread) {
         give_up_on(pass, envelope->busy_row - 1);
@@ -101,14 +101,20 @@ static void number(struct pass *pass, int64_t index)
         return;
     }
     edited->seq = row.seq == SEQ_MATCHED ? envelope->next : -1;
-    envelope->next++;
+    bool unseen = row.device_buffer == ROW_UNSEEN;
+    envelope->next += unseen ? row.bytes : 1;
     if (job->receives)
         ((struct mpi_receives_row *)edited)->probe = envelope->probe - 1;
     envelope->probe = 0;
     if (is_uncertain(pass, key))
         give_up_on(pass, index);
-    if (job->calls)
-        check_for_race(pass, envelope, index, row.call);
+    if (unseen && row.done >= 0)
+        check_for_race(pass, envelope, index,
+                       &(struct mpi_calls_row){.thread = -1,
+                                               .start = job->spans[row.done].from,
+                                               .end = job->spans[row.done].until});
+    else if (job->calls && !unseen)
+        check_for_race(pass, envelope, index, rows_at(job->calls, row.call));
 }
 
 static void remove_non_messages(const struct sequence_job *job)
@@ -116,8 +122,9 @@ static void remove_non_messages(const struct sequence_job *job)
     struct rows *rows = job->messages;
     int64_t kept = job->first;
     for (int64_t i = job->first; i < rows->count; i++) {
-        int64_t state = ((const struct mpi_sends_row *)rows_at(rows, i))->seq;
-        if (state == SEQ_NO_MESSAGE || state == SEQ_PROBE)
+        const struct mpi_sends_row *found = rows_at(rows, i);
+        int64_t state = found->seq;
+        if (state == SEQ_NO_MESSAGE || state == SEQ_PROBE || found->device_buffer == ROW_UNSEEN)
             continue;
         if (kept != i || state < -1) {
             struct mpi_receives_row row;

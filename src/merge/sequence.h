@@ -20,14 +20,28 @@ enum { SEQ_MAX_SERIES = (1 << 23) - 2 };
 /* The last series, for crossed_collectives.h. */
 #define SEQ_NONBLOCKING ((SEQ_MAX_SERIES + 1) * SEQ_SERIES)
 
+/* A row with this for its `device_buffer` stands for as many messages of a pause as its `bytes`
+ * say. Its `done` is the index of an unseen_span, or -1. It holds their places, and is then
+ * removed. */
+enum { ROW_UNSEEN = 2 };
+
+/* For the `comm` of a doubtful row. */
+enum { ANY_COMM = -2 };
+
+/* When messages without rows may have been posted, and the last call that began before. */
+struct unseen_span {
+    int64_t from, until, call;
+};
+
 enum { SEQUENCE_MAX_ENVELOPES = 1 << 19 };
 
 struct sequence_job {
     struct rows *messages; /* of mpi/sends or mpi/receives, sorted by call from `first` on */
     int64_t first;
     bool receives;
-    struct rows *calls;    /* NULL if the rank had one thread */
+    struct rows *calls;    /* NULL if the rank had one thread and no pause */
     int32_t max_envelopes; /* to hold in memory; more take further passes */
+    const struct unseen_span *spans;
 };
 
 /* Also removes the rows that were no message. Gives how many messages got -1 because their order

@@ -45,19 +45,35 @@ static __attribute__((noinline)) bool watch_many(struct watch *watch, int count,
     return true;
 }
 
-MPI_Status *watch_begin(struct watch *watch, int count, const void *requests, MPI_Status *statuses,
-                        int own)
+static inline bool copy_handles(struct watch *watch, int count, const void *requests,
+                                MPI_Status *statuses, int own)
 {
     watch->count = 0;
+    watch->claimed = NULL;
     watch->requests = requests;
     watch->before = watch->few_requests;
     watch->statuses = own ? watch->few_statuses : statuses;
     watch->allocated = NULL;
     if (count <= 0 || !requests || (count > WATCH_FEW && !watch_many(watch, count, own)))
-        return statuses;
+        return false;
     watch->count = count;
     for (int i = 0; i < count; i++)
         watch->before[i] = request_now(watch, i);
+    return true;
+}
+
+void watch_handles(struct watch *watch, int count, const void *requests)
+{
+    copy_handles(watch, count, requests, NULL, 0);
+}
+
+MPI_Status *watch_statuses(struct watch *watch, int count, const void *requests,
+                           MPI_Status *statuses, int own)
+{
+    if (!copy_handles(watch, count, requests, statuses, own))
+        return statuses;
+    if (atomic_load_explicit(&followed_wildcards, memory_order_relaxed))
+        watch->claimed = followed_claim(watch->before, count);
     /* MPI need not fill in the status of a send, and what it leaves there is recorded. */
     for (int i = 0; i < own; i++)
         watch->statuses[i] = (MPI_Status){0};
@@ -66,6 +82,8 @@ MPI_Status *watch_begin(struct watch *watch, int count, const void *requests, MP
 
 static void watch_end(struct watch *watch)
 {
+    if (watch->claimed)
+        followed_release(watch->claimed);
     if (watch->allocated) {
         int saved_errno = errno;
         free(watch->allocated);
@@ -78,8 +96,7 @@ static bool was_live(const struct watch *watch, int index)
     return index >= 0 && index < watch->count && watch->before[index] != pmpi.request_null;
 }
 
-static inline void complete(const struct watch *watch, int index, const MPI_Status *status,
-                            int error)
+static inline void complete(struct watch *watch, int index, const MPI_Status *status, int error)
 {
     int class = error == MPI_SUCCESS ? MPI_SUCCESS : error_class(error);
     if (!was_live(watch, index) || class == MPI_ERR_PENDING)
@@ -87,14 +104,22 @@ static inline void complete(const struct watch *watch, int index, const MPI_Stat
     enum outcome outcome = class != MPI_SUCCESS && class != MPI_ERR_TRUNCATE ? OUTCOME_FAILED
                            : status_cancelled(status)                        ? OUTCOME_CANCELLED
                                                                              : OUTCOME_DONE;
-    put_complete(&this_lane,
-                 (struct complete_record){HANDLE(watch->before[index]), place_of(watch, index),
-                                          outcome, status->MPI_SOURCE, status->MPI_TAG,
-                                          arrived_bytes(status, class == MPI_ERR_TRUNCATE)});
+    struct complete_record record = {HANDLE(watch->before[index]),
+                                     place_of(watch, index),
+                                     outcome,
+                                     status->MPI_SOURCE,
+                                     status->MPI_TAG,
+                                     arrived_bytes(status, class == MPI_ERR_TRUNCATE)};
+    if (!is_paused(watch->mode))
+        put_complete(&this_lane, record);
+    if (watch->claimed)
+        followed_complete(watch->mode, &watch->claimed, index, record);
 }
 
-static void leave(const struct call *call, int result, bool fruitless)
+static void leave(const struct watch *watch, const struct call *call, int result, bool fruitless)
 {
+    if (is_paused(watch->mode))
+        return;
     if (fruitless && result == MPI_SUCCESS)
         call_leave_fruitless(call);
     else
@@ -118,7 +143,7 @@ void leave_one(struct watch *watch, const struct call *call, int result, const i
                 : flag && !*flag      ? -1
                 : index               ? from_zero(watch, *index)
                                       : 0;
-    leave(call, result, flag && !was_live(watch, which));
+    leave(watch, call, result, flag && !was_live(watch, which));
     complete(watch, which, watch->statuses, result);
     watch_end(watch);
 }
@@ -135,7 +160,7 @@ void leave_all(struct watch *watch, const struct call *call, int result, const i
     int first = completed ? 0 : watch->count;
     while (first < watch->count && !was_live(watch, first))
         first++;
-    leave(call, result, flag && first == watch->count);
+    leave(watch, call, result, flag && first == watch->count);
     for (int i = first; i < watch->count; i++)
         complete(watch, i, &watch->statuses[i],
                  errors ? watch->statuses[i].MPI_ERROR : MPI_SUCCESS);
@@ -147,7 +172,7 @@ void leave_some(struct watch *watch, const struct call *call, int result, const 
 {
     bool errors = errors_in_statuses(result);
     int count = (errors || result == MPI_SUCCESS) && *done != MPI_UNDEFINED ? *done : 0;
-    leave(call, result, poll && count == 0);
+    leave(watch, call, result, poll && count == 0);
     for (int i = 0; i < count && i < watch->count; i++)
         complete(watch, from_zero(watch, indices[i]), &watch->statuses[i],
                  errors ? watch->statuses[i].MPI_ERROR : MPI_SUCCESS);
@@ -156,12 +181,13 @@ void leave_some(struct watch *watch, const struct call *call, int result, const 
 
 void leave_start(struct watch *watch, const struct call *call, int result)
 {
-    wrapper_leave(call, result);
+    leave(watch, call, result, false);
     for (int i = 0; result == MPI_SUCCESS && i < watch->count; i++) {
         struct start_record record = {HANDLE(watch->before[i]), place_of(watch, i),
                                       USE_PERSISTENT,           HANDLE(request_now(watch, i)),
                                       place_of(watch, i),       0};
-        if (!put_start(&this_lane, record))
+        followed_started(watch->mode, record.handle, record.new_handle);
+        if (!is_paused(watch->mode) && !put_start(&this_lane, record))
             loss_add(TABLE_mpi_sends, LOSS_STARTS_LOST, 1, this_lane.last[CODING_TIME],
                      clock_now());
     }

@@ -31,7 +31,7 @@ bool leave_receive(const struct call *call, int result, MPI_Comm comm, int sourc
                    const MPI_Status *status, const void *buffer)
 {
     wrapper_leave(call, result);
-    bool taken = result == MPI_SUCCESS || error_class(result) == MPI_ERR_TRUNCATE;
+    bool taken = has_taken_effect(result);
     if (taken && source != MPI_PROC_NULL)
         record_receive(comm, status->MPI_SOURCE, status->MPI_TAG,
                        arrived_bytes(status, result != MPI_SUCCESS), kind_of(buffer));

@@ -6,6 +6,7 @@
 #include "pmpi/collectives.h"
 #include "pmpi/communicators.h"
 #include "pmpi/completions.h"
+#include "pmpi/counting.h"
 #include "pmpi/file_io.h"
 #include "pmpi/messages.h"
 #include "pmpi/one_sided.h"
@@ -25,11 +26,13 @@
 #define WATCH(count, requests, statuses, own)                                                      \
     struct watch watch;                                                                            \
     watch.language = LANGUAGE;                                                                     \
+    watch.mode = mode;                                                                             \
     statuses = watch_begin(&watch, count, requests, statuses, own)
 #define WATCH_HANDLES(count, requests)                                                             \
-    MPI_Status *none = NULL;                                                                       \
-    WATCH(count, requests, none, 0);                                                               \
-    (void)none
+    struct watch watch;                                                                            \
+    watch.language = LANGUAGE;                                                                     \
+    watch.mode = mode;                                                                             \
+    watch_handles(&watch, count, requests)
 #define WATCH_ONE_STATUS(count, requests, status) WATCH(count, requests, status, IS_IGNORED(status))
 #define WATCH_ALL_STATUSES(count, requests, statuses)                                              \
     WATCH(count, requests, statuses, IS_IGNORED(statuses) ? (count) : 0)

@@ -6,7 +6,6 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-atomic_int wrappers_recording;
 atomic_bool wrappers_saw_session;
 
 /* The C++ bindings only pass on the program's calls. The Fortran ones are wrapped themselves, and

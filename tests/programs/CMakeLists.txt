@@ -5,7 +5,7 @@ add_compile_options(-g -fno-inline -fno-optimize-sibling-calls)
 add_compile_options($<$<COMPILE_LANG_AND_ID:C,GNU>:-Wno-stringop-overflow>)
 
 foreach(name call_paths clock_truth collectives communicators corners files lifetimes messages mpi4
-    own_hdf5 shuffled threads windows)
+    own_hdf5 pauses shuffled threads windows)
   add_executable(${name} ${name}.c)
   target_link_libraries(${name} PRIVATE MPI::MPI_C Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()

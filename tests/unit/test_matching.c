@@ -48,7 +48,7 @@ TEST(numbers_follow_the_rule_however_few_envelopes_fit_in_memory)
                                                                   : SEQ_MATCHED};
             memcpy(rows_append(rows), &all[i], sizeof *all);
         }
-        sequence_assign(&(struct sequence_job){rows, 0, true, NULL, trial % 30 + 1});
+        sequence_assign(&(struct sequence_job){rows, 0, true, NULL, trial % 30 + 1, NULL});
         int64_t kept = 0;
         for (int i = 0; i < COUNT; i++)
             if (all[i].seq != SEQ_NO_MESSAGE)
@@ -70,7 +70,7 @@ TEST(only_calls_that_overlap_lose_their_numbers)
         *(struct mpi_sends_row *)rows_append(sends) =
             (struct mpi_sends_row){.call = i, .seq = SEQ_MATCHED};
     }
-    assert_int_equal(sequence_assign(&(struct sequence_job){sends, 0, false, calls, 10}), 3);
+    assert_int_equal(sequence_assign(&(struct sequence_job){sends, 0, false, calls, 10, NULL}), 3);
     for (int64_t i = 0; i < 5; i++)
         assert_int_equal(seq_at(sends, i), expected[i]);
     rows_free(calls);

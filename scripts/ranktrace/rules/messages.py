@@ -38,7 +38,7 @@ def receive_has_send(subject: Subject) -> Cases:
     sender = receives["peer"]
     orphan = joinable(receives) & (receives["done"] >= 0) & (subject.send_of_receive < 0)
     orphan &= subject.of_rank(sender, "complete") == 1
-    orphan &= ~np.isin(sender, subject["losses"]["rank"])
+    orphan &= ~np.isin(sender, subject["losses"]["rank"]) & ~np.isin(sender, subject.paused("mpi"))
     if orphan.any():
         orphan[np.flatnonzero(orphan)] = ~_may_be_unnumbered(subject, receives[orphan])
     envelope = (receives[name] for name in ("peer", "rank", "comm", "tag", "seq"))
@@ -48,7 +48,7 @@ def receive_has_send(subject: Subject) -> Cases:
 def send_has_receive(subject: Subject) -> Cases:
     """A message that was sent has a receive, unless the program or the trace left it out."""
     sends, matched = subject["mpi/sends"], subject.send_of_receive
-    unreceived = joinable(sends)
+    unreceived = joinable(sends) & ~np.isin(sends["peer"], subject.paused("mpi"))
     unreceived[matched[matched >= 0]] = False
     envelope = (sends[name] for name in ("rank", "peer", "comm", "tag", "seq"))
     yield from cases("mpi/sends", unreceived, f"no receive from {_MESSAGE}", *envelope)

@@ -67,6 +67,14 @@ class Subject:
         """A column of /ranks, for each of these ranks."""
         return self.follow(ranks, "ranks", column)
 
+    def paused(self, part: str) -> Array:
+        """The ranks on which that part of the recording was ever switched off."""
+        if not self.has("windows"):
+            return np.zeros(0, dtype=np.int32)
+        rows = self["windows"]
+        cut_short = self.matches(rows["part"], part) & ~self.matches(rows["closed_by"], "end")
+        return np.unique(rows["rank"][cut_short])
+
     @property
     def gpu_work(self) -> list[str]:
         """The tables of what GPUs did."""

@@ -23,8 +23,8 @@ def c_wrapper(wrapped: Wrapped) -> str:
     return f'\nEXPORTED {head} __asm__("MPI_{name}");' + definition(
         head,
         [
-            *(f"{step};" for step in wrapped.meaning.steps["always"]),
-            f"if (!wrapper_records({wrapped.level}, __builtin_return_address(0)))",
+            *wrapped.choice("__builtin_return_address(0)"),
+            "if (!mode)",
             f"    return PMPI_FORWARD_AS(wrap_{name}, {name}, {passed});",
             *(f"{parameters[n].named(n)} = ({parameters[n].type}){n}_wide;" for n in wide),
             *wrapped.recording(

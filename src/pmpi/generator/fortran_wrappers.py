@@ -63,8 +63,8 @@ def fortran_wrappers(wrapped: Wrapped) -> str:
         f"{declared})",
         [
             f"void (*real)({', '.join(types.values())}) = fortran_real(entry);",
-            *(f"{step};" for step in wrapped.meaning.steps["always"]),
-            f"if (!wrapper_records({wrapped.level}, return_address)) {{",
+            *wrapped.choice("return_address"),
+            "if (!mode) {",
             f"    real({passed});",
             "    return;",
             "}",

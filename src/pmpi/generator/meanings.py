@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-STEPS = ("always", "before", "leave", "after", "query", "skip")
+STEPS = ("always", "before", "leave", "after", "paused", "query", "skip")
 
 
 @dataclass

@@ -27,36 +27,73 @@ class Wrapped:
             for i, (name, parameter) in enumerate(zip(names, self.function.parameters))
         }
 
+    def choice(self, return_address: str) -> list[str]:
+        """The lines that leave the call's mode in `mode`."""
+        mode = (
+            f"wrapper_query_mode({return_address})"
+            if self.meaning.steps["query"]
+            else f"wrapper_mode(&callee, {return_address})"
+        )
+        return [
+            f'static const struct callee callee = MPI_CALLEE("MPI_{self.function.name}");',
+            *(f"{step};" for step in self.meaning.steps["always"]),
+            f"const unsigned mode = {mode};",
+        ]
+
     @property
-    def level(self) -> str:
-        """From which level on it is recorded."""
-        return "RECORD_QUERIES" if self.meaning.steps["query"] else "RECORD_CALLS"
+    def request(self) -> str | None:
+        """The parameter that gets a new request, unless the entry deals with it."""
+        name = next(reversed(self.parameters), None)
+        if name is None or name in self.meaning.parameters or self.meaning.steps["query"]:
+            return None
+        return name if self.parameters[name].type == "MPI_Request*" else None
+
+    @property
+    def is_persistent(self) -> bool:
+        """Whether it makes a persistent request."""
+        return self.request is not None and base_name(self.function.name).endswith("_init")
 
     def after(self) -> list[str]:
-        """The entry's steps, behind the one that any function which makes a request has."""
-        steps = self.meaning.steps
-        name = next(reversed(self.parameters), None)
-        if name is None or name in self.meaning.parameters or steps["query"]:
-            return steps["after"]
-        if self.parameters[name].type != "MPI_Request*":
-            return steps["after"]
-        use = "USE_PERSISTENT" if base_name(self.function.name).endswith("_init") else "USE_ONCE"
-        return [f"record_request(REQUEST_AT({name}), {name}, {use})", *steps["after"]]
+        """The entry's steps, behind those that any function which makes a request has."""
+        steps = self.meaning.steps["after"]
+        if self.is_persistent:
+            made = "record_request(MADE, MADE_AT, USE_PERSISTENT)"
+            return [made, "follow_persistent(mode & ~MODE_PAUSED, MADE)", *steps]
+        return ["record_request(MADE, MADE_AT, USE_ONCE)", *steps] if self.request else steps
+
+    def _when(self, condition: str, steps: list[str]) -> list[str]:
+        if not steps:
+            return []
+        used = " ".join(steps)
+        made = f"REQUEST_AT({self.request})" if self.request else "0"
+        steps = [step.replace("MADE_AT", self.request or "NULL") for step in steps]
+        first = [f"const int64_t MADE = {made}"] * ("MADE" in used)
+        return [f"if ({condition}) {{", *(f"    {step};" for step in first + steps), "}"]
 
     def recording(self, return_address: str, real_call: list[str]) -> list[str]:
         """The lines that record the call. `real_call` must leave its code in `result`."""
-        statements = [
-            f'static const struct callee callee = MPI_CALLEE("MPI_{self.function.name}")',
-            "struct call call",
-            *self.meaning.steps["before"],
-            f"wrapper_enter(&call, &callee, {return_address})",
-            *real_call,
-            *(self.meaning.steps["leave"] or ["wrapper_leave(&call, result)"]),
+        steps = self.meaning.steps
+        paused = ["after"] if self.is_persistent else steps["paused"]
+        before = ["struct call call", *steps["before"]]
+        leave = [f"{step};" for step in steps["leave"] or ["wrapper_leave(&call, result)"]]
+        recorded = leave + self._when("result == MPI_SUCCESS", self.after())
+        if paused == ["after"]:
+            before.append("const int64_t start = is_paused(mode) ? clock_now() : 0")
+            kept = ["pause_begin_records(start)", *self.after(), "pause_end_records()"]
+            counted = self._when("result == MPI_SUCCESS", kept)
+        elif paused == ["leave"]:
+            counted = ["if (is_watching(&watch))", *(f"    {line}" for line in leave)]
+        else:
+            counted = self._when("has_taken_effect(result)", paused)
+        before += [f"wrapper_begin(mode, &call, &callee, {return_address})", *real_call]
+        return [
+            *(f"{statement};" for statement in before),
+            "if (is_paused(mode)) {",
+            *(f"    {line}" for line in ["wrapper_end_paused(&call);", *counted]),
+            "} else {",
+            *(f"    {line}" for line in recorded),
+            "}",
         ]
-        lines = [f"{statement};" for statement in statements]
-        if self.after():
-            lines += ["if (result == MPI_SUCCESS) {", *(f"    {s};" for s in self.after()), "}"]
-        return lines
 
 
 def definition(head: str, lines: list[str]) -> str:

@@ -75,6 +75,16 @@ class WithStacks(Ranktrace):
         return [f"a stack is only {depth} deep"] if depth < workload.stack_depth else []
 
 
+class Paused(Ranktrace):
+    name = "paused"
+
+    def prefix(self, workload: Workload, build: Path) -> list[str]:
+        return [*super().prefix(workload, build)[:-1], "--start=paused", "--"]
+
+    def faults(self, workload: Workload, job: Job, folder: Path) -> list[str]:
+        return super().faults(workload, Job("events: 0", job.seconds), folder)
+
+
 class NsightSystems(Contender):
     name = "Nsight Systems"
     REPORT = "report.nsys-rep"
@@ -98,6 +108,8 @@ class NsightSystems(Contender):
 
 
 def contenders_of(workload: Workload) -> tuple[Contender, ...]:
+    if workload.contender == Paused.name:
+        return Contender(), Ranktrace(), Paused()
     if workload.stack_depth:
         return Contender(), Ranktrace(), WithStacks()
     return Contender(), Floor(), Ranktrace(), NsightSystems()

@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 from statistics import median
 
-from .contenders import Contender, Ranktrace, WithStacks
+from .contenders import Contender, WithStacks
 from .job import RunError, UnavailableError
 from .rounds import Series
 from .workloads import Workload
@@ -43,17 +43,17 @@ def row(name: str, time: str, added: str, job: str, runs: str) -> str:
 
 
 def verdict(workload: Workload, added: dict[str, list[float]]) -> str:
-    label = f"  {Ranktrace.name} / {workload.yardstick}"
+    label = f"  {workload.contender} / {workload.yardstick}"
     target = f"target: at most {workload.target:g}"
-    missing = [name for name in (Ranktrace.name, workload.yardstick) if name not in added]
+    missing = [name for name in (workload.contender, workload.yardstick) if name not in added]
     if missing:
         return f"{label}: unknown without {' and '.join(missing)} ({target})"
-    ours, theirs = median(added[Ranktrace.name]), median(added[workload.yardstick])
+    ours, theirs = median(added[workload.contender]), median(added[workload.yardstick])
     if ours <= 0 or theirs <= 0:
         return f"{label}: unknown, the noise is larger than the time added ({target})"
     ratio = ours / theirs
     outcome = "met" if ratio <= workload.target else "missed"
-    if min(added[Ranktrace.name] + added[workload.yardstick]) <= 0:
+    if min(added[workload.contender] + added[workload.yardstick]) <= 0:
         outcome += ", but in some rounds the noise was larger than the time added"
     return f"{label}: {ratio:.2f} ({target}, {outcome})"
 

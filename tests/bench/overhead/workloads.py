@@ -22,6 +22,7 @@ class Workload:
     # If not 0: calls are this deep, and the target is the nanoseconds that stacks add to the
     # yardstick.
     stack_depth: int = 0
+    contender: str = "ranktrace"  # the one that the target is for
 
 
 WORKLOADS = {
@@ -54,6 +55,13 @@ WORKLOADS = {
         target=1,
     ),
 }
+WORKLOADS["paused"] = replace(
+    WORKLOADS["mpi"],
+    title="An MPI call while recording is paused",
+    contender="paused",
+    yardstick="ranktrace",
+    target=0.5,
+)
 WORKLOADS["launch-call"] = replace(
     WORKLOADS["launch"], title="The same by cudaLaunchKernel", program="bench_launch_call"
 )
