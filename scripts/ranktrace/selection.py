@@ -43,3 +43,13 @@ def parse_window(text: str) -> Window:
     if end is not None and end <= (start or 0):
         raise argparse.ArgumentTypeError(f"'{text}' does not end after it starts")
     return start, end
+
+
+def nanoseconds(time: Window | None) -> tuple[int, int]:
+    """A span in the trace's own unit. An open side lies beyond every time."""
+    limit = 2**63 - 1
+    start, end = time or (None, None)
+    return (
+        -limit if start is None else round(max(-limit, min(limit, start * 1e9))),
+        limit if end is None else round(max(-limit, min(limit, end * 1e9))),
+    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,14 +13,25 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ranktrace import hdf5, schema
-from ranktrace.errors import TraceError
+from ranktrace import hdf5, progress, schema
+from ranktrace.chunks import ColumnReader
+from ranktrace.errors import TraceError, UsageError
+from ranktrace.selection import Window, nanoseconds
 
 Array = NDArray[Any]
+# Columns as they are stored, and under "row" the row numbers, which rise.
+Columns = dict[str, Array]
+
+BLOCK_ROWS = 1 << 18
 
 
 class Trace:
-    """An open trace. Tables are named by their path, such as "mpi/calls", and read on request."""
+    """An open trace. Tables are named by their path, such as "mpi/calls", and read on request.
+
+    `ranks` and `time` choose rows, and only the chunks that hold those are read. `time` is (from,
+    to) in seconds, either of which may be None. It takes the rows that overlap it, uncut; in a
+    table without times, those whose call does. Neither leaves out a row that has no rank or time.
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
@@ -90,24 +101,123 @@ class Trace:
         dataset = self.file.get(path)
         if not isinstance(dataset, h5py.Dataset):
             raise self.damaged(f"it has no /{path}")
-        absent = [name for name in columns or () if name not in (dataset.dtype.names or ())]
-        if absent:
-            raise TraceError(f"{self.path}: /{path} has no column {absent[0]}")
+        self._require(path, dataset, columns or ())
         try:
             return np.asarray((dataset.fields(list(columns)) if columns else dataset)[()])
         except OSError as error:
             raise TraceError(f"{self.path}: /{path} is damaged: {error}") from error
 
-    def table(self, table: str, columns: Sequence[str] | None = None) -> pd.DataFrame:
-        """A table, or some of its columns. The index is the row number that references hold."""
-        types = self.column_types(table)
-        rows = self.read(table, columns)
+    def table(
+        self,
+        table: str,
+        columns: Sequence[str] | None = None,
+        *,
+        ranks: Sequence[int] | None = None,
+        time: Window | None = None,
+    ) -> pd.DataFrame:
+        """A table, or a part of it. The index is the row number that references hold."""
+        return self.frame(table, self.columns(table, columns, ranks=ranks, time=time))
+
+    def frame(self, table: str, stored: Columns) -> pd.DataFrame:
+        """What `columns` or `blocks` gave, as `table` gives it."""
+        types, rows = self.column_types(table), stored["row"]
+        unbroken = len(rows) and rows[-1] - rows[0] == len(rows) - 1
         return pd.DataFrame(
             {
-                name: self._resolve(table, rows[name]) if types[name] == schema.TEXT else rows[name]
-                for name in columns or types
-            }
+                name: self.text(table, values) if types[name] == schema.TEXT else values
+                for name, values in stored.items()
+                if name != "row"
+            },
+            index=pd.RangeIndex(rows[0], rows[-1] + 1) if unbroken else pd.Index(rows),
+            copy=False,
         )
+
+    def columns(
+        self,
+        table: str,
+        columns: Sequence[str] | None = None,
+        *,
+        ranks: Sequence[int] | None = None,
+        time: Window | None = None,
+    ) -> Columns:
+        """A part of a table as one array for each column, with text as row numbers of `strings`."""
+        kinds = self.dataset(table).dtype
+        names = self._names(table, columns)
+        most = sum(last - first for first, last in self._spans(table, ranks, time))
+        # Pages that no row is put in are never touched, and take no memory.
+        whole = {name: np.empty(most, kinds[name].newbyteorder("=")) for name in names}
+        whole["row"], filled = np.empty(most, np.int64), 0
+        for block in self.blocks(table, names, ranks=ranks, time=time):
+            for name, values in block.items():
+                whole[name][filled : filled + len(values)] = values
+            filled += len(block["row"])
+        return {name: values[:filled] for name, values in whole.items()}
+
+    def blocks(
+        self,
+        table: str,
+        columns: Sequence[str] | None = None,
+        *,
+        ranks: Sequence[int] | None = None,
+        time: Window | None = None,
+    ) -> Iterator[Columns]:
+        """As `columns`, a few rows at a time, so that memory does not grow with the table."""
+        names, types = self._names(table, columns), self.column_types(table)
+        timed = "start" in types and "end" in types
+        calls = None if timed else schema.target(types.get("call", ""))
+        deciding = [] if time is None else ["start", "end"] if timed else ["call"] if calls else []
+        reader = ColumnReader(self.dataset(table), [*names, *deciding])
+        spans = self._spans(table, ranks, time)
+        with progress.step(f"reading /{table}", sum(b - a for a, b in spans)) as advance:
+            for first, last in spans:
+                for low in range(first, last, BLOCK_ROWS):
+                    high = min(last, low + BLOCK_ROWS)
+                    block = self._read_rows(table, reader, low, high)
+                    block["row"] = np.arange(low, high)
+                    keep = self._in_time(block, calls, time) if deciding else slice(None)
+                    block = {name: block[name][keep] for name in (*names, "row")}
+                    advance(high - low)
+                    if len(block["row"]):
+                        yield block
+
+    def follow(
+        self, table: str, columns: Sequence[str], references: Array, absent: int = -1
+    ) -> Columns:
+        """Stored columns of the rows that references point to, with `absent` where they are -1."""
+        dataset, references = self.dataset(table), np.asarray(references)
+        reader = ColumnReader(dataset, self._names(table, columns))
+        found = {
+            name: np.full(len(references), absent, dataset.dtype[name].newbyteorder("="))
+            for name in columns
+        }
+        self.require_rows(table, references)
+        places = np.flatnonzero(references >= 0)
+        rows = references[places]
+        if (rows[1:] < rows[:-1]).any():
+            places = places[np.argsort(rows, kind="stable")]
+            rows = references[places]
+        done = 0
+        while done < len(rows):
+            first = int(rows[done])
+            until = int(rows.searchsorted(first - first % reader.chunk_rows + reader.chunk_rows))
+            block = self._read_rows(table, reader, first, int(rows[until - 1]) + 1)
+            for name, values in block.items():
+                found[name][places[done:until]] = values[rows[done:until] - first]
+            done = until
+        return found
+
+    def require_rows(self, table: str, references: Array) -> None:
+        """Raise TraceError unless each reference is a row of the table, or -1."""
+        if len(references) and not -1 <= references.min() <= references.max() < self.length(table):
+            raise self.damaged(f"a reference is not a row of /{table}")
+
+    def chosen_ranks(self, ranks: Sequence[int] | None) -> Array:
+        """The ranks in order, each once; all for None. One that the job lacks is a UsageError."""
+        count = self.length("ranks")
+        chosen = np.arange(count) if ranks is None else np.unique(np.asarray(ranks, np.int64))
+        for rank in chosen[(chosen < 0) | (chosen >= count)][:1]:
+            raise UsageError(f"{self.path}: there is no rank {rank}: the last is {count - 1}")
+        return chosen
 
     def damaged(self, cause: str) -> TraceError:
         """The error for a trace that breaks its format."""
@@ -119,7 +229,8 @@ class Trace:
             raise TraceError(f"{self.path}: the trace has no table /{table}")
         return self._datasets[table]
 
-    def _resolve(self, table: str, numbers: Array) -> pd.Categorical[Any]:
+    def text(self, table: str, numbers: Array) -> pd.Categorical[Any]:
+        """What a table's row numbers of `strings` stand for."""
         if len(numbers) and not 0 <= numbers.min() <= numbers.max() < len(self.strings):
             raise self.damaged(f"/{table} has text that is not in /strings")
         used = np.zeros(len(self.strings), dtype=bool)
@@ -129,6 +240,61 @@ class Trace:
         codes = np.zeros(len(self.strings), dtype=np.int32)
         codes[used] = positions
         return pd.Categorical.from_codes(codes[numbers], pd.Index(categories))
+
+    def _require(self, path: str, dataset: h5py.Dataset, columns: Sequence[str]) -> None:
+        for name in columns:
+            if name not in (dataset.dtype.names or ()):
+                raise TraceError(f"{self.path}: /{path} has no column {name}")
+
+    def _names(self, table: str, columns: Sequence[str] | None) -> list[str]:
+        dataset = self.dataset(table)
+        self._require(table, dataset, columns or ())
+        return list(dataset.dtype.names if columns is None else columns)
+
+    def _read_rows(self, table: str, reader: ColumnReader, first: int, last: int) -> Columns:
+        try:
+            return reader.read(first, last)
+        except OSError as error:
+            raise TraceError(f"{self.path}: /{table} is damaged: {error}") from error
+
+    def _in_time(self, block: Columns, calls: str | None, time: Window | None) -> Array:
+        if calls is None:
+            return overlaps(block["start"], block["end"], time)
+        spans = self.follow(calls, ["start", "end"], block["call"])
+        return np.asarray(overlaps(spans["start"], spans["end"], time) | (block["call"] < 0))
+
+    def _spans(
+        self, table: str, ranks: Sequence[int] | None, time: Window | None
+    ) -> list[tuple[int, int]]:
+        """The runs of rows that the indexes do not rule out."""
+        length, names = self.length(table), self.dataset(table).dtype.names
+        chosen = self.chosen_ranks(ranks)
+        # Each index cuts the table into pieces, given by their edges, and wants some of them.
+        cuts = [(np.array([0, length]), np.array([True]))]
+        if ranks is not None and "rank" in names:
+            edges = self.read(f"index/{table}")
+            fits = edges.shape == (self.length("ranks") + 1,) and (np.diff(edges) >= 0).all()
+            if not fits or (edges[0], edges[-1]) != (0, length):
+                raise self.damaged(f"/index/{table} does not fit its table")
+            cuts.append((edges, np.isin(np.arange(len(edges) - 1), chosen)))
+        if time is not None and "start" in names and "end" in names:
+            extents = self.read(f"index_time/{table}", ["start", "end"])
+            size = hdf5.integer_attribute(self.file[f"index_time/{table}"], "block_rows") or 0
+            if size < 1 or len(extents) != -(-length // size):
+                raise self.damaged(f"/index_time/{table} does not fit its table")
+            start, end = nanoseconds(time)
+            edges = np.append(np.arange(0, length, size), length)
+            cuts.append((edges, (extents["start"] < end) & (extents["end"] >= start)))
+        points = np.unique(np.concatenate([edges for edges, _ in cuts]))
+        wanted = np.all([on[at.searchsorted(points[:-1], "right") - 1] for at, on in cuts], axis=0)
+        changes = points[np.flatnonzero(np.diff(wanted, prepend=False, append=False))].tolist()
+        return list(zip(changes[::2], changes[1::2]))
+
+
+def overlaps(start: Array, end: Array, time: Window | None) -> Array:
+    """Whether each span has a part in the time, which includes its beginning and not its end."""
+    first, last = nanoseconds(time)
+    return np.asarray((start < last) & ((end > first) | (start >= first)))
 
 
 def open(path: str | os.PathLike[str]) -> Trace:  # noqa: A001 (as gzip.open and tarfile.open)
