@@ -200,7 +200,7 @@ static void new_tags(void)
     int *largest;
     int found;
     MPI_Comm_get_attr(WORLD, MPI_TAG_UB, (void *)&largest, &found);
-    EXPECT(found && *largest > number);
+    EXPECT(found && *largest > number && number > 0);
     for (long round = 0; round < 2 * number + 2; round++) {
         MPI_Pcontrol(round >= 2 * number);
         int tag = (int)(round <= 2 * number ? round % number : number);
