@@ -179,11 +179,14 @@ size_t unwind_signal(const void *context, code_address *frames, size_t capacity)
     return walk_stack(&walk, frames, capacity);
 }
 
-size_t unwind_copied(uintptr_t pc, uintptr_t sp, uintptr_t fp, page_copier *copier,
-                     code_address *frames, size_t capacity)
+size_t unwind_copied(struct registers *registers, page_copier *copier, code_address *frames,
+                     size_t capacity)
 {
-    struct walk walk = {.pc = pc, .sp = sp, .fp = fp, .in_handler = true, .copier = copier};
-    return walk_stack(&walk, frames, capacity);
+    struct walk walk = {registers->pc, registers->sp, registers->fp, .in_handler = true,
+                        .copier = copier};
+    size_t count = walk_stack(&walk, frames, capacity);
+    *registers = (struct registers){walk.pc, walk.sp, walk.fp};
+    return count;
 }
 
 static __attribute__((noinline)) size_t walk_from_here(code_address *frames, size_t capacity)

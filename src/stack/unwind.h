@@ -28,11 +28,16 @@ void unwind_start(void);
  * (stack/context_tree.h) at any later time, also after their library has been unloaded. */
 size_t unwind_signal(const void *context, code_address *frames, size_t capacity);
 
-/* Another thread's stack, for stack/unwind_blocked.h. A register that is not known is 0. The copier
- * gives the UNWIND_PAGE bytes at an address, or NULL. */
+/* One that is not known is 0. */
+struct registers {
+    uintptr_t pc, sp, fp;
+};
+
+/* Another thread's stack, for stack/unwind_blocked.h. The registers are left at the last frame. The
+ * copier gives the UNWIND_PAGE bytes at an address, or NULL. */
 typedef const uint64_t *page_copier(uintptr_t address);
-size_t unwind_copied(uintptr_t pc, uintptr_t sp, uintptr_t fp, page_copier *copier,
-                     code_address *frames, size_t capacity);
+size_t unwind_copied(struct registers *registers, page_copier *copier, code_address *frames,
+                     size_t capacity);
 
 /* From now on unwind_here uses libunwind, if that is installed. */
 void unwind_load_library(void);
