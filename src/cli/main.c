@@ -11,6 +11,9 @@ static const struct {
     const char *purpose;
 } commands[] = {
     {"run", command_run, "record a program: mpirun -np 4 ranktrace run -- ./app"},
+    {"start", command_control, "switch recording on, on all ranks of a running job"},
+    {"stop", command_control, "pause it again"},
+    {"status", command_control, "show where each rank of a running job is, and who waits for whom"},
     {"summary", command_analysis, "print where the time went, by kernel and by MPI call"},
     {"paths", command_analysis, "list GPU time, MPI time or samples by call path"},
     {"hotspots", command_analysis, "print the GPU's hottest source lines, and why they stall"},

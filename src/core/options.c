@@ -121,6 +121,12 @@ static size_t trim(const char **text)
     return length;
 }
 
+int64_t duration_parse(const char *text)
+{
+    size_t length = trim(&text);
+    return parse_quantity(text, length, duration_units);
+}
+
 bool option_parse(const struct option_definition *option, const char *value, struct options *into)
 {
     size_t length = trim(&value);

@@ -106,6 +106,9 @@ extern const struct option_definition option_definitions[];
  * names the choices, and changes nothing. */
 bool option_parse(const struct option_definition *option, const char *value, struct options *into);
 
+/* The nanoseconds in a time such as "10s", or -1. */
+int64_t duration_parse(const char *text);
+
 /* Looks up "pc-sampling" or "PC_SAMPLING". */
 const struct option_definition *option_named(const char *name, size_t length);
 

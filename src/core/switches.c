@@ -81,6 +81,11 @@ void switches_begin(unsigned asked_for, unsigned on)
     pthread_mutex_unlock(&switches.lock);
 }
 
+unsigned switches_asked_for(void)
+{
+    return switches.asked_for;
+}
+
 /* A window opens before its recorders hear of it and closes after, so it holds what they record. */
 static void change(unsigned on, unsigned warm, const char *by)
 {

@@ -37,6 +37,8 @@ enum switch_position { SWITCH_OFF, SWITCH_WARM, SWITCH_ON };
  * unless they have been switched already. Until then every part counts as on. */
 void switches_begin(unsigned asked_for, unsigned on);
 
+unsigned switches_asked_for(void);
+
 /* `by` says who did it, in a word or two for the trace, and must last. */
 void switches_set(unsigned parts, enum switch_position position, const char *by);
 

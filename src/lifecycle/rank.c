@@ -5,6 +5,7 @@
 #include "core/message.h"
 #include "core/notes.h"
 #include "core/variables.h"
+#include "lifecycle/control.h"
 #include "lifecycle/description.h"
 #include "lifecycle/recording.h"
 #include "lifecycle/trace_name.h"
@@ -116,13 +117,16 @@ bool rank_start(int result)
         rank_enter_init();
         describe_mpi_library(pmpi_version());
         record_predefined_comms();
-        recording_start(false);
     }
+    control_start_as_rank(rank.recording, &rank.job, rank.link->member, rank.link->members);
+    if (has_spool)
+        recording_start(false);
     clock_align(rank_link_comm(), PHASE_INIT, rank.recording->started, rank.clock);
     announce_notes(rank.link);
     spool_save();
     failure_clear();
     tree_agree(rank.link); /* no rank competes for a core while others still measure */
+    control_settle();
 
     if (has_spool)
         wrappers_start(rank.recording->options.mpi_queries);
@@ -187,6 +191,7 @@ void rank_finish(void)
         job_say_how_to_recover(&rank.job,
                                later && !failure() ? "RANKTRACE_MERGE is later" : failure());
     failure_clear();
+    control_stop();
     spool_release(written);
     rank_link_close();
 }
@@ -199,6 +204,7 @@ void rank_abandon(const char *why)
     if (!is_recording())
         return;
     recording_stop();
+    control_stop();
     recording_close(false);
     job_say_how_to_recover(&rank.job, why);
     spool_release(false);

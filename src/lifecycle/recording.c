@@ -5,7 +5,9 @@
 #include "core/spool.h"
 #include "core/switches.h"
 #include "core/variables.h"
+#include "core/whereabouts.h"
 #include "cupti/gpu.h"
+#include "lifecycle/control.h"
 #include "lifecycle/description.h"
 #include "lifecycle/heartbeat.h"
 #include "merge/annotated.h"
@@ -43,6 +45,7 @@ static void disown(void)
     gpu_disown();
     spool_disown();
     role_disown();
+    whereabouts_disown();
 }
 
 /* A bare clone runs no fork handlers. */
@@ -156,6 +159,7 @@ void recording_start(bool inside_cuda)
     is_gpu_memory = own.has_gpu ? gpu_holds : NULL;
     heartbeat_start();
     cpu_sampling_start(&own.recording.options);
+    control_start_unlinked(&own.recording);
     own.start = STARTED;
 }
 
@@ -171,6 +175,7 @@ void recording_stop(void)
     enum start expected = NOT_STARTED;
     if (!atomic_compare_exchange_strong(&own.start, &expected, STARTED))
         wait_for_start();
+    control_stop_switching();
     cpu_sampling_stop();
     switches_end();
     heartbeat_stop();

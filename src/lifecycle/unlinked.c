@@ -5,6 +5,7 @@
 #include "core/spool.h"
 #include "core/variables.h"
 #include "cupti/gpu.h"
+#include "lifecycle/control.h"
 #include "lifecycle/recording.h"
 #include "lifecycle/trace_name.h"
 #include "merge/announce.h"
@@ -85,6 +86,7 @@ void unlinked_finish(bool cuda_started)
         return;
     note_unseen_mpi();
     recording_stop();
+    control_stop();
     review_role(recording);
     recording_close(true);
 

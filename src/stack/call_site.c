@@ -171,6 +171,12 @@ uint32_t call_site(const struct callee *callee, const void *return_address)
     return site ? site : find_site(callee, (uintptr_t)return_address);
 }
 
+size_t call_site_frames(uint32_t site, code_address *frames, size_t most)
+{
+    const struct id_slot *slot = id_table_slot_of(&sites.by_frame, site);
+    return slot ? context_tree_path((uint32_t)slot->second, frames, most) : 0;
+}
+
 bool call_sites_have_stacks(void)
 {
     return sites.stacks;

@@ -6,6 +6,7 @@
 
 #include "core/options.h"
 #include "core/tables.h"
+#include "stack/images.h"
 
 /* Once there is a spool, and before any call is recorded; again does no harm. The caller may be
  * within cuInit. */
@@ -25,5 +26,8 @@ uint32_t call_site(const struct callee *callee, const void *return_address);
 /* The same from a CUPTI callback, where only the stack tells the caller: without stacks the site
  * has no place. `of_runtime` says that the function is the CUDA runtime's. */
 uint32_t call_site_by_stack(const struct callee *callee, bool of_runtime);
+
+/* The innermost native frames of a site. Slow. */
+size_t call_site_frames(uint32_t site, code_address *frames, size_t most);
 
 #endif

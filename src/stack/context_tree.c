@@ -178,6 +178,17 @@ uint32_t context_tree_add(const struct taken_stack *stack)
     return frame_under(frame_under(0, FRAME_FOR_MISSING, 0), descent.origin, descent.what);
 }
 
+size_t context_tree_path(uint32_t frame, code_address *frames, size_t most)
+{
+    size_t count = 0;
+    for (const struct id_slot *slot;
+         count < most && (slot = id_table_slot_of(&tree.frames, frame)) &&
+         slot->second >> 32 == FRAME_NATIVE;
+         frame = (uint32_t)slot->second)
+        frames[count++] = slot->first;
+    return count;
+}
+
 uint32_t context_tree_add_site(code_address code)
 {
     return frame_under(0, FRAME_NATIVE, code);

@@ -26,6 +26,9 @@ struct taken_stack {
  * ranktrace, MPI and CUDA. */
 uint32_t context_tree_add(const struct taken_stack *stack);
 
+/* The native frames from this one outwards. Slow. */
+size_t context_tree_path(uint32_t frame, code_address *frames, size_t most);
+
 /* A call site has no callers. */
 uint32_t context_tree_add_site(code_address code);
 uint32_t context_tree_add_python_site(const struct python_frame *frame);

@@ -62,6 +62,12 @@ void cpu_stack_of_leaf(struct cpu_stack *stack, uintptr_t pc)
     stack->python_count = 0;
 }
 
+void cpu_stack_of_python(struct cpu_stack *stack, int32_t tid)
+{
+    stack->native_count = 0;
+    stack->python_count = python_frames_of(tid, stack->python);
+}
+
 /* A program may load an interpreter at any time. The search waits for any dlopen that is under way,
  * so it is made only for a library that looks like one. */
 static void look_for_python(void)

@@ -16,13 +16,16 @@ struct cpu_stack {
 /* Of the thread that a signal has interrupted. Async-signal-safe. */
 void cpu_stack_in_handler(struct cpu_stack *stack, const void *context);
 
-/* The rest is for the collector, and takes the loader's lock. */
+/* The rest is for threads of ours, and takes the loader's lock. */
 
 /* Of a thread that is blocked. If it runs on meanwhile, the stack is wrong, but no harm is done. */
 void cpu_stack_of_wait(struct cpu_stack *stack, int32_t tid, const struct task_wait *wait);
 
 /* Of a thread of which only the program counter is known. */
 void cpu_stack_of_leaf(struct cpu_stack *stack, uintptr_t pc);
+
+/* The Python frames alone, of a thread that may be running. */
+void cpu_stack_of_python(struct cpu_stack *stack, int32_t tid);
 
 /* Its frame in the calling-context tree. */
 uint32_t cpu_stack_frame(const struct cpu_stack *stack);

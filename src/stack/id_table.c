@@ -33,6 +33,15 @@ static struct id_slots *slots_with_room(struct id_table *table)
     return slots;
 }
 
+const struct id_slot *id_table_slot_of(struct id_table *table, uint32_t id)
+{
+    const struct id_slots *slots = table->slots;
+    for (size_t i = 0; id && slots && i < slots->size; i++)
+        if (slots->at[i].id == id)
+            return &slots->at[i];
+    return NULL;
+}
+
 void id_table_add(struct id_table *table, uint64_t first, uint64_t second, uint32_t id)
 {
     int saved_errno = errno;

@@ -45,6 +45,9 @@ static inline uint32_t id_table_find(struct id_table *table, uint64_t first, uin
     }
 }
 
+/* The slot that has the id, or NULL. It looks at every slot. */
+const struct id_slot *id_table_slot_of(struct id_table *table, uint32_t id);
+
 /* Does nothing if the id is 0, the key is there already, or memory has run out. Keeps errno. */
 void id_table_add(struct id_table *table, uint64_t first, uint64_t second, uint32_t id);
 

@@ -1,6 +1,7 @@
 #include "stack/symbols.h"
 
 #include "core/helper.h"
+#include "core/words.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -14,17 +15,18 @@ void symbols_ask(struct symbols *symbols, const char *module, const char *build_
     snprintf(number, sizeof number, "%" PRIx64, (uint64_t)offset);
     const char *words[] = {module, build_id, number};
     for (size_t i = 0; i < COUNT_OF(words); i++)
-        bytes_append(&symbols->words, words[i], strlen(words[i]) + 1);
+        words_put(&symbols->words, words[i]);
 }
 
 const char *symbols_word(struct symbols *symbols)
 {
     if (symbols->read >= symbols->words.count)
         return "";
-    const char *word = (const char *)symbols->words.at + symbols->read;
-    const char *end = memchr(word, 0, symbols->words.count - symbols->read);
-    symbols->read = end ? symbols->read + (size_t)(end - word) + 1 : symbols->words.count;
-    return end ? word : "";
+    struct words rest = {(const char *)symbols->words.at + symbols->read,
+                         symbols->words.count - symbols->read};
+    const char *word = words_next(&rest);
+    symbols->read = symbols->words.count - rest.left;
+    return word;
 }
 
 bool symbols_exchange(struct symbols *symbols, int helper)

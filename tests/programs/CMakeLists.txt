@@ -4,7 +4,7 @@ add_compile_options(-g -fno-inline -fno-optimize-sibling-calls)
 # GCC takes MPICH's MPI_STATUSES_IGNORE, which is the address 1, for an array of no size.
 add_compile_options($<$<COMPILE_LANG_AND_ID:C,GNU>:-Wno-stringop-overflow>)
 
-foreach(name call_paths clock_truth collectives communicators corners files lifetimes messages mpi4
+foreach(name call_paths clock_truth collectives communicators corners files hangs lifetimes messages mpi4
     own_hdf5 pauses shuffled threads windows)
   add_executable(${name} ${name}.c)
   target_link_libraries(${name} PRIVATE MPI::MPI_C Threads::Threads ${CMAKE_DL_LIBS})

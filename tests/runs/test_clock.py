@@ -2,13 +2,12 @@
 
 import math
 import os
-import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from traced_jobs import open_mpi_version, program, traced
+from fake_nodes import fake_launch
+from traced_jobs import program, traced
 
 HOUR = 3600
 BURST = 50
@@ -41,31 +40,13 @@ def skewed_monotonic(folder, ranks, milliseconds, offsets=None):
 
 
 def fake_nodes(folder, nodes, per_node):
-    # Any other launcher ignores the agent below, and would call the real ssh.
-    if open_mpi_version() != 4:
-        pytest.skip("fake nodes need Open MPI 4's launcher")
-    may = subprocess.run(["unshare", "--uts", "--time", "true"], capture_output=True, check=False)
-    if may.returncode:
-        pytest.skip("fake nodes need the right to make namespaces")
-    hosts = ",".join(f"node{n + 1}:{per_node}" for n in range(nodes))
     counters = [f"{(n + 2) % 5 * HOUR * 10**10},{ppm}" for n, ppm in enumerate(drifts(nodes))]
-    (folder / "agent").write_text(Path(__file__).with_name("fake-node.sh").read_text())
-    (folder / "agent").chmod(0o700)
     return traced(
         folder,
         nodes * per_node,
         *by_rank("RANKTRACE_TEST_COUNTER", np.repeat(counters, per_node)),
         *[program("tests/programs/clock_truth"), "counter", 2000],
-        launcher=["--host", hosts, "--bind-to", "none"],
-        OMPI_MCA_plm="rsh",
-        OMPI_MCA_plm_rsh_agent=folder / "agent",
-        OMPI_MCA_plm_rsh_no_tree_spawn=1,
-        OMPI_MCA_if_base_do_not_resolve=1,
-        OMPI_MCA_oob_tcp_if_include="lo",
-        OMPI_MCA_btl_tcp_if_include="lo",
-        OMPI_MCA_pml="ob1",
-        OMPI_MCA_btl="self,vader,tcp",
-        OMPI_MCA_rtc="^hwloc",
+        **fake_launch(folder, nodes, per_node),
     )
 
 
