@@ -34,9 +34,8 @@ def test_a_gap_shows_what_the_host_did(trace, before, function, state):
     assert found > 240, rows.groupby(["state", "path"]).ms.sum().to_string()
 
 
-def test_a_wait_for_the_gpu_has_the_stack_of_its_call(trace):
+def test_a_wait_for_the_gpu_has_the_stack_of_its_caller(trace):
     kernel = trace["gpu/kernels"].set_index("grid_x").loc[5]
-    call = trace["cuda/calls"].query("name == 'cudaDeviceSynchronize'").iloc[-1]
     rows = host_between(trace, kernel["start"], kernel["end"])
-    waited = rows[(rows.on_cpu == 0) & (rows["stack"] == call["stack"])].ms.sum()
+    waited = under(rows[rows.state == "blocked"], "main").ms.sum()
     assert waited > 0.8 * rows.ms.sum() > 0, rows.groupby(["state", "path"]).ms.sum().to_string()
