@@ -57,6 +57,9 @@ def is_clean(file: Path, database: Path) -> bool:
     command = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", f"-p={database}"]
     # The flags are gcc's.
     command += ["--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Qunused-arguments"]
+    # By default the analyser follows nine times as many paths, which takes most of the time.
+    limit = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=25000"]
+    command += [f"--extra-arg={word}" for word in limit]
     result = subprocess.run([*command, str(file)], capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, end="", flush=True)
