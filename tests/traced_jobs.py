@@ -119,6 +119,14 @@ def said(result):
     return [line for line in result.stderr.splitlines() if re.match("ranktrace: (?!merging)", line)]
 
 
+def doctor(folder, *words, command=RANKTRACE, **env):
+    """Its exit status, and for each topic the last verdict, text and remedy in one line."""
+    result = execute([command, "doctor", *words], folder, **env)
+    found = re.findall(r"^(ok|warning|FAILED) +(\w+) +(.*(?:\n +.*)?)", result.stdout, re.M)
+    lines = {topic: " ".join([verdict, *text.split()]) for verdict, topic, text in found}
+    return result.returncode, lines
+
+
 class Trace:
     """The tables as DataFrames, with text resolved."""
 

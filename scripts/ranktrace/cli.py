@@ -6,19 +6,38 @@ Command NAME is the function `run` of the module `ranktrace.commands.NAME`.
 from __future__ import annotations
 
 import argparse
+import difflib
 import importlib
 import io
 import os
 import re
 import sys
-from typing import NoReturn
+from collections.abc import Iterable
+from typing import Any, NoReturn
 
 from ranktrace.errors import TraceError, UsageError
 from ranktrace.selection import parse_numbers, parse_window
 from ranktrace.terminal import printable
 
 
+def _nearest(typed: str, names: Iterable[str]) -> str:
+    found = difflib.get_close_matches(typed.lower(), list(names), n=1, cutoff=0.75)
+    return f"; the nearest is {found[0]}" if found else ""
+
+
 class _Parser(argparse.ArgumentParser):
+    def add_argument(self, *names: Any, **settings: Any) -> argparse.Action:
+        if "choices" in settings:
+            settings.setdefault("type", lambda text: text.strip().lower())
+        return super().add_argument(*names, **settings)
+
+    def parse_known_args(self, *arguments: Any, **settings: Any) -> Any:
+        known, unknown = super().parse_known_args(*arguments, **settings)
+        if unknown and unknown[0].startswith("--"):
+            flag = unknown[0].partition("=")[0]
+            self.error(f"there is no option {flag}{_nearest(flag, self._option_string_actions)}")
+        return known, unknown
+
     def error(self, message: str) -> NoReturn:
         _complain(f"{message} (see `{self.prog} --help`)")
         sys.exit(2)

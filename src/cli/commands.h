@@ -10,6 +10,7 @@ enum { EXIT_WRONG_CALL = 2 };
 
 int command_run(int argc, char **argv);
 int command_control(int argc, char **argv); /* start, stop and status */
+int command_doctor(int argc, char **argv);
 int command_recover(int argc, char **argv);
 int command_metrics(int argc, char **argv);
 int command_reference(int argc, char **argv);

@@ -1,5 +1,7 @@
 #include "cli/environment.h"
 
+#include "core/failure.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -12,4 +14,9 @@ bool environment_prepend(const char *variable, const char *entry)
     bool set = setenv(variable, value, 1) == 0;
     free(value);
     return set;
+}
+
+bool environment_set(const char *variable, const char *value)
+{
+    return setenv(variable, value, 1) == 0 || fail("out of memory");
 }

@@ -7,4 +7,7 @@
 /* Puts `entry` at the front of a list separated by colons. False when memory runs out. */
 bool environment_prepend(const char *variable, const char *entry);
 
+/* False is a failure (failure.h). */
+bool environment_set(const char *variable, const char *value);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "core/array.h"
 #include "core/message.h"
+#include "core/typed.h"
 
 #include <stdio.h>
 
@@ -22,6 +23,7 @@ static const struct {
     {"check", command_analysis, "verify a trace's format, and that causes precede effects"},
     {"recover", command_recover, "write the trace of a job that did not write its own"},
     {"metrics", command_metrics, "list the metrics that a GPU can count, and the presets"},
+    {"doctor", command_doctor, "check whether this machine can record, and say what to mend"},
     {"reference", command_reference, "print the tables or the options, as Markdown"},
 };
 
@@ -48,9 +50,24 @@ int main(int argc, char **argv)
         puts("ranktrace " RANKTRACE_VERSION);
         return EXIT_SUCCESS;
     }
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (strcmp(argv[1], commands[i].name) == 0)
+    const char *typed = argv[1];
+    size_t length = typed_trim(&typed);
+    const char *nearest = NULL;
+    for (size_t i = 0, least = TYPED_UNLIKE; i < COUNT_OF(commands); i++) {
+        size_t distance = typed_distance(typed, length, commands[i].name);
+        if (distance == 0) {
+            argv[1] = (char *)commands[i].name;
             return commands[i].run(argc - 1, argv + 1);
-    say("there is no command \"%s\"; ranktrace --help lists them.", argv[1]);
+        }
+        if (distance < least) {
+            least = distance;
+            nearest = commands[i].name;
+        }
+    }
+    if (nearest)
+        say("there is no command \"%s\"; the nearest is %s.", argv[1], nearest);
+    else
+        say("there is no command \"%s\"; %sranktrace --help lists them.", argv[1],
+            *typed == '-' || strchr(typed, '/') ? "ranktrace run records a program, and " : "");
     return EXIT_WRONG_CALL;
 }

@@ -22,8 +22,7 @@ static struct {
 static bool kernel_trusts_processor(void)
 {
     char source[32] = "";
-    int fd = open("/sys/devices/system/clocksource/clocksource0/current_clocksource",
-                  O_RDONLY | O_CLOEXEC);
+    int fd = open(CLOCK_SOURCE_FILE, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
     file_read(fd, source, sizeof source - 1);

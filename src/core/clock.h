@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <time.h>
 
+#define CLOCK_SOURCE_FILE "/sys/devices/system/clocksource/clocksource0/current_clocksource"
+
 /* The counter and the kernel's clocks at one moment. */
 struct clock_pair {
     int64_t counter, monotonic_ns, unix_ns;

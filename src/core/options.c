@@ -4,8 +4,9 @@
 #include "core/failure.h"
 #include "core/pairs.h"
 #include "core/text.h"
+#include "core/typed.h"
 
-#include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
@@ -30,15 +31,16 @@ struct unit {
     double factor;
 };
 
-static const struct unit size_units[] = {{"|b|byte|bytes", 1}, {"k|kb|kib", 0x1p10},
-                                         {"m|mb|mib", 0x1p20}, {"g|gb|gib", 0x1p30},
-                                         {"t|tb|tib", 0x1p40}, {0}};
+static const struct unit size_units[] = {{"|b|byte|bytes", 1},    {"k|kb|ki|kib", 0x1p10},
+                                         {"m|mb|mi|mib", 0x1p20}, {"g|gb|gi|gib", 0x1p30},
+                                         {"t|tb|ti|tib", 0x1p40}, {0}};
 static const struct unit duration_units[] = {{"ns", 1},
-                                             {"us|\u00b5s", 1e3},
-                                             {"ms", 1e6},
+                                             {"us|usec|\u00b5s|\u03bcs", 1e3},
+                                             {"ms|msec", 1e6},
                                              {"|s|sec|secs|second|seconds", 1e9},
                                              {"m|min|mins|minute|minutes", 60e9},
-                                             {"h|hour|hours", 3600e9},
+                                             {"h|hr|hrs|hour|hours", 3600e9},
+                                             {"d|day|days", 86400e9},
                                              {0}};
 static const struct unit rate_units[] = {{"|hz|/s", 1}, {"k|khz", 1e3}, {0}};
 
@@ -111,25 +113,31 @@ static int64_t parse_rate(const char *text, size_t length)
     return rate >= 1 && rate <= HIGHEST_RATE ? rate : -1;
 }
 
-static size_t trim(const char **text)
+/* A shell leaves the tilde of --output=~/trace.h5 alone. */
+static bool parse_text(enum option_kind kind, const char *text, size_t length, char *field)
 {
-    while (isspace((unsigned char)**text))
-        ++*text;
-    size_t length = strlen(*text);
-    while (length && isspace((unsigned char)(*text)[length - 1]))
-        length--;
-    return length;
+    const char *home = kind == OPTION_PATH && strncmp(text, "~/", 2) == 0 ? getenv("HOME") : NULL;
+    size_t tilde = home != NULL;
+    char copy[PATH_MAX];
+    if (snprintf(copy, sizeof copy, "%s%.*s", home ? home : "", (int)(length - tilde),
+                 text + tilde) >= PATH_MAX)
+        return fail("a %s may have at most %d bytes", kind == OPTION_PATH ? "path" : "text",
+                    PATH_MAX - 1);
+    if (kind == OPTION_PAIRS && !pairs_read(copy, NULL))
+        return false;
+    memcpy(field, copy, strlen(copy) + 1);
+    return true;
 }
 
 int64_t duration_parse(const char *text)
 {
-    size_t length = trim(&text);
+    size_t length = typed_trim(&text);
     return parse_quantity(text, length, duration_units);
 }
 
 bool option_parse(const struct option_definition *option, const char *value, struct options *into)
 {
-    size_t length = trim(&value);
+    size_t length = typed_trim(&value);
     if (length == 0) {
         value = option->preset;
         length = strlen(value);
@@ -141,14 +149,7 @@ bool option_parse(const struct option_definition *option, const char *value, str
     case OPTION_PATH:
     case OPTION_TEXT:
     case OPTION_PAIRS:
-        if (length >= PATH_MAX)
-            return fail("a %s may have at most %d bytes",
-                        option->kind == OPTION_PATH ? "path" : "text", PATH_MAX - 1);
-        if (option->kind == OPTION_PAIRS && !pairs_read(value, NULL))
-            return false;
-        memcpy(field, value, length);
-        field[length] = 0;
-        return true;
+        return parse_text(option->kind, value, length, field);
     case OPTION_SIZE:
         number = parse_quantity(value, length, size_units);
         expected = "a size such as 512MiB or 2G";
@@ -179,7 +180,7 @@ static const struct option_definition *within(const char *name, size_t length, s
 {
     const struct option_definition *best = NULL;
     for (const struct option_definition *option = option_definitions; option->name; option++) {
-        size_t found = text_distance(name, length, option->name);
+        size_t found = typed_distance(name, length, option->name);
         if (found < edits || (found == edits && !best)) {
             best = option;
             edits = found;
@@ -195,7 +196,7 @@ const struct option_definition *option_named(const char *name, size_t length)
 
 const struct option_definition *option_nearest(const char *name, size_t length)
 {
-    return within(name, length, length < 5 ? 1 : 2);
+    return within(name, length, TYPED_UNLIKE - 1);
 }
 
 /* Variables that belong to the commands, the scripts and the tests. */
@@ -204,17 +205,41 @@ static bool belongs_elsewhere(const char *name, size_t length)
     return position(name, length, "PYTHON|BUILD|RUN") >= 0 || strncmp(name, "TEST_", 5) == 0;
 }
 
+/* A variable such as ranktrace_output or RANK_TRACE_OUTPUT, which is not ours to obey. */
+static void report_misspelt_prefix(const char *entry, void (*report)(const char *format, ...))
+{
+    size_t length = strcspn(entry, "=");
+    if (strncasecmp(entry, PREFIX, 2) != 0)
+        return;
+    for (size_t cut = strlen(PREFIX) - 2; cut <= strlen(PREFIX) + 1 && cut < length; cut++) {
+        const struct option_definition *option = text_distance(entry, cut, "ranktrace_") <= 2
+                                                     ? option_named(entry + cut, length - cut)
+                                                     : NULL;
+        if (option) {
+            report("%.*s is ignored: there is no such option; the nearest is %s", (int)length,
+                   entry, option->variable);
+            return;
+        }
+    }
+}
+
 void options_from_environment(struct options *into, void (*report)(const char *format, ...))
 {
     for (const struct option_definition *option = option_definitions; option->name; option++)
         option_parse(option, "", into);
     for (char **entry = environ; entry && *entry; entry++) {
-        if (strncmp(*entry, PREFIX, strlen(PREFIX)) != 0 || !strchr(*entry, '='))
+        bool is_ours = strncmp(*entry, PREFIX, strlen(PREFIX)) == 0;
+        if (!is_ours)
+            report_misspelt_prefix(*entry, report);
+        if (!is_ours || !strchr(*entry, '='))
             continue;
         const char *name = *entry + strlen(PREFIX);
         size_t length = strcspn(name, "=");
         const struct option_definition *option = option_named(name, length);
-        if (option && !option_parse(option, name + length + 1, into)) {
+        if (option && strncmp(*entry, option->variable, strlen(option->variable)) != 0 &&
+            getenv(option->variable)) {
+            report(PREFIX "%.*s is ignored: %s is set too", (int)length, name, option->variable);
+        } else if (option && !option_parse(option, name + length + 1, into)) {
             report("%s is ignored: %s", option->variable, failure());
             failure_clear();
         } else if (!option && !belongs_elsewhere(name, length)) {

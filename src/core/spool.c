@@ -137,6 +137,12 @@ static bool open_in_memory(void)
            (spool.log_fd = memfd_create("ranktrace-log", MFD_CLOEXEC)) >= 0 && map_first_blocks();
 }
 
+const char *spool_parent(const char *chosen)
+{
+    const char *temporary = getenv("TMPDIR");
+    return *chosen ? chosen : temporary && *temporary ? temporary : "/tmp";
+}
+
 bool spool_open(const struct spool_settings *settings)
 {
     spool.limit = (uint64_t)settings->limit;

@@ -15,6 +15,9 @@ struct spool_settings {
     struct clock_pair started;
 };
 
+/* The folder that the user chose, or the default if that is "". */
+const char *spool_parent(const char *chosen);
+
 /* If the folder cannot be used, that is a failure (failure.h) and a small spool in memory takes its
  * place. False only if there is not even that. */
 bool spool_open(const struct spool_settings *settings);

@@ -3,6 +3,7 @@
 #include "core/failure.h"
 #include "core/files.h"
 #include "core/message.h"
+#include "core/notes.h"
 #include "core/output_path.h"
 #include "core/spool.h"
 #include "core/text.h"
@@ -68,6 +69,20 @@ static void choose_output(const struct options *options, const struct role *role
         output_resolve(path, job->output);
 }
 
+/* A default is no wish: launchers pass variables to some hosts only. */
+static void note_overruled(const struct link *link, const struct options *options,
+                           const struct job *job)
+{
+    uint64_t own = hash_bytes(options->output, strlen(options->output));
+    uint64_t first = own;
+    tree_broadcast(link, &first, sizeof first);
+    if (options->output[0] && own != first)
+        note("RANKTRACE_OUTPUT is ignored: it differs from rank 0's, and the job has one trace, %s",
+             job->output);
+    if (options->merge == MERGE_LATER && !job->merge_later)
+        note("RANKTRACE_MERGE=later is ignored: rank 0's value counts for the job");
+}
+
 void job_agree(const struct link *link, const struct options *options, const struct role *role,
                bool spawned, struct job *job)
 {
@@ -79,6 +94,7 @@ void job_agree(const struct link *link, const struct options *options, const str
             failure_clear();
     }
     tree_broadcast(link, job, sizeof *job);
+    note_overruled(link, options, job);
     tree_agree(link);
 }
 
@@ -113,11 +129,6 @@ void job_check_output(char output[static PATH_MAX])
         output_resolve(path, output);
     else
         failure_set("RANKTRACE_OUTPUT gives no usable path");
-}
-
-const char *job_spool_parent(const struct options *options)
-{
-    return options->spool[0] ? options->spool : first_set((const char *[]){"TMPDIR", NULL}, "/tmp");
 }
 
 static void say_command(const struct job *job, const char *opening, const char *why)

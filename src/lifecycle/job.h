@@ -27,8 +27,6 @@ void job_assume(const struct options *options, const struct role *role, struct j
 /* A failure if the output cannot be written now. */
 void job_check_output(char output[static PATH_MAX]);
 
-const char *job_spool_parent(const struct options *options);
-
 /* Says why there is no trace, and the command that makes it from the spools. */
 void job_say_how_to_recover(const struct job *job, const char *why);
 

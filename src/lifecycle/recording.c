@@ -91,7 +91,7 @@ static void open_spool(void)
     const struct role *role = &recording->role;
     job_assume(&recording->options, role, &recording->unlinked_job, recording->unlinked_output);
     bool opened = spool_open(&(struct spool_settings){
-        job_spool_parent(&recording->options), recording->options.max_spool,
+        spool_parent(recording->options.spool), recording->options.max_spool,
         recording->unlinked_job.id, role_is_rank(role) ? role->launch.rank : 0,
         role_is_rank(role) ? role->launch.ranks : 1, recording->started});
     note_failure(opened ? "at most 64 MiB of records are kept, in memory; set RANKTRACE_SPOOL to a "

@@ -8,6 +8,8 @@
 
 #include <limits.h>
 
+#define LEAST_BARRIER_NS INT64_C(3000000000)
+
 enum { MAX_SENDING = TABLE_COUNT + TREE_MAX_CHILDREN };
 
 static struct {
@@ -87,7 +89,9 @@ static void pass_clashing_tags(void)
 }
 
 /* A rank that has given up still helps the copy along whenever it calls MPI, so a late rank could
- * complete it alone. It cannot pass the barrier alone. */
+ * complete it alone. It cannot pass the barrier alone. But the others can pass it while a rank
+ * gives up in it, and would then wait for that rank for ever; so there even a short limit is long.
+ */
 const struct link *rank_link_open(int64_t limit_ns)
 {
     MPI_Request request;
@@ -95,7 +99,8 @@ const struct link *rank_link_open(int64_t limit_ns)
         !wait_for(&request, limit_ns))
         return NULL;
     pmpi.Comm_set_errhandler(ranks.comm, pmpi.errors_return);
-    if (pmpi.Ibarrier(ranks.comm, &request) != MPI_SUCCESS || !wait_for(&request, limit_ns))
+    if (pmpi.Ibarrier(ranks.comm, &request) != MPI_SUCCESS ||
+        !wait_for(&request, limit_ns > LEAST_BARRIER_NS ? limit_ns : LEAST_BARRIER_NS))
         return NULL;
     pass_clashing_tags();
     ranks.link = (struct link){.send = link_send,

@@ -16,6 +16,24 @@ CUresult cuDriverGetVersion(int *driverVersion)
     return CUDA_SUCCESS;
 }
 
+CUresult cuInit(unsigned int Flags)
+{
+    if (mock_fault("crash"))
+        abort();
+    return Flags || mock_fault("no_device") ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
+{
+    *pctx = (CUcontext)(uintptr_t)(dev + 1);
+    return mock_fault("held") ? CUDA_ERROR_DEVICE_UNAVAILABLE : CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetCurrent(CUcontext ctx)
+{
+    return ctx ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
+}
+
 CUresult cuDeviceGetCount(int *count)
 {
     *count = 2;
