@@ -73,7 +73,6 @@ struct spool_clock {
     struct clock_map map;
 };
 
-/* Version 1 had the last three fields for each of 64 tables and 32 causes, in the same room. */
 struct loss_tally {
     uint64_t key; /* 0 while the tally is unused */
     int64_t count, start, end;
@@ -139,6 +138,7 @@ static inline int spool_find_tally(const struct spool_header *header, uint64_t k
     return -1;
 }
 
+static_assert(offsetof(struct spool_header, merged) == 49758, "no field of a release may move");
 static_assert(sizeof(struct spool_header) <= SPOOL_BLOCK_SIZE, "the header has one block");
 
 #endif

@@ -32,22 +32,31 @@ static bool clock_is_plausible(const struct spool_header *header)
     return sound;
 }
 
+/* From `losses` on, the header of version 1 is this. */
 static bool upgrade_version_1(struct spool_header *header)
 {
-    enum { TABLES = 64, CAUSES = 32 };
+    enum { TABLES = 64, CAUSES = 16 };
     struct {
-        int64_t count, start, end;
-    } *old = allocate(1, sizeof header->losses);
-    static_assert(sizeof *old * TABLES * CAUSES == sizeof header->losses, "they share their room");
+        struct {
+            int64_t count, start, end;
+        } losses[TABLES * CAUSES];
+        int64_t backdated;
+        struct spool_unlinked unlinked;
+    } *old = allocate(1, sizeof *old);
+    static_assert(sizeof *old <= sizeof header->losses && TABLES * CAUSES <= SPOOL_MAX_TALLIES,
+                  "all of it has been read, and has room");
     if (!old)
         return false;
-    memcpy(old, header->losses, sizeof header->losses);
+    memcpy(old, header->losses, sizeof *old);
     memset(header->losses, 0, sizeof header->losses);
+    header->backdated = old->backdated;
+    header->unlinked = old->unlinked;
     for (uint32_t i = 0; i < TABLES * CAUSES; i++) {
         uint64_t key = loss_key(i / CAUSES, i % CAUSES);
-        int at = old[i].count ? spool_find_tally(header, key) : -1;
+        int at = old->losses[i].count ? spool_find_tally(header, key) : -1;
         if (at >= 0)
-            header->losses[at] = (struct loss_tally){key, old[i].count, old[i].start, old[i].end};
+            header->losses[at] = (struct loss_tally){key, old->losses[i].count,
+                                                     old->losses[i].start, old->losses[i].end};
     }
     free(old);
     header->identity = spool_identity(header);

@@ -1,0 +1,37 @@
+"""release-1.tar.gz holds spools that the first release wrote, in version 1 of their layout.
+
+`mpi` is `messages ring 10000` under --max-spool 256K; `gpu` is the replayed tape of tests/replay.
+"""
+
+from pathlib import Path
+
+import pytest
+
+import known_gpu_work
+from runs.test_trouble import lost
+from survival.victims import recovered
+from traced_jobs import execute
+
+
+@pytest.fixture
+def folder(tmp_path):
+    archive = Path(__file__).with_name("release-1.tar.gz")
+    assert execute(["tar", "-xzf", archive, "--no-same-owner"], tmp_path).returncode == 0
+    return tmp_path
+
+
+def test_calls_messages_and_counted_losses_are_still_read(folder):
+    trace = recovered(folder, spool="mpi")
+    for table, made in {"calls": 30_002, "sends": 10_000, "receives": 10_000}.items():
+        assert 0 < len(trace[f"mpi/{table}"]) == made - lost(trace, f"mpi/{table}") < made
+    assert trace["losses"].cause.str.contains("RANKTRACE_MAX_SPOOL").all()
+
+
+def test_gpu_work_is_still_read(folder):
+    trace = recovered(folder, spool="gpu")
+    known_gpu_work.assert_calls(trace)
+    known_gpu_work.assert_work(trace)
+    known_gpu_work.assert_arguments(trace)
+    known_gpu_work.assert_waits(trace)
+    assert trace["gpu/pc_samples"]["count"].sum() > 0
+    assert trace["losses"].empty
