@@ -103,6 +103,13 @@ static bool link_ranks(void)
     return true;
 }
 
+/* This may be in the program's signal handler, so it waits for no lock of ours. */
+static void on_abort(void)
+{
+    if (recording_state() == RECORDING_OPEN)
+        job_say_how_to_recover(&rank.job, "the program called MPI_Abort");
+}
+
 bool rank_start(int result)
 {
     if (result != MPI_SUCCESS || !link_ranks()) {
@@ -130,6 +137,7 @@ bool rank_start(int result)
 
     if (has_spool)
         wrappers_start(rank.recording->options.mpi_queries);
+    wrappers_on_abort = on_abort;
     leave_init(result);
     return true;
 }

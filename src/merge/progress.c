@@ -44,7 +44,7 @@ static void speak(void)
     for (int64_t due = in_place ? SECOND : 10 * SECOND; !progress.ending;) {
         int64_t elapsed = clock_monotonic_ns() - progress.began;
         if (elapsed < due) {
-            bell_wait(SECOND / 10);
+            bell_wait(SECOND / 50);
             continue;
         }
         char text[100];

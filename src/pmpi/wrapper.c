@@ -7,6 +7,14 @@
 #include <stdio.h>
 
 atomic_bool wrappers_saw_session;
+void (*_Atomic wrappers_on_abort)(void);
+
+void wrapper_tell_of_abort(void)
+{
+    void (*hear)(void) = atomic_exchange(&wrappers_on_abort, NULL);
+    if (hear)
+        hear();
+}
 
 /* The C++ bindings only pass on the program's calls. The Fortran ones are wrapped themselves, and
  * may leave by a jump, with our own return address. */

@@ -18,6 +18,10 @@
 /* For the lifecycle. */
 extern atomic_bool wrappers_saw_session;
 
+/* Calls what the lifecycle has put here, once. */
+extern void (*_Atomic wrappers_on_abort)(void);
+void wrapper_tell_of_abort(void);
+
 bool is_mpi_library_code(const void *address);
 
 /* MPI libraries call MPI_ functions themselves, as ROMIO does. A call from one of the program's

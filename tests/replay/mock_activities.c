@@ -139,11 +139,16 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag)
         for (const struct tape_entry *entry = NULL; (entry = tape_next(entry));)
             if (entry->kind == TAPE_ACTIVITY)
                 add(entry);
+    /* A GPU that is never idle always has unfinished work in the latest buffer. */
+    bool keeps_latest = flag == 0 && mock.held && mock_fault("never_idle");
+    struct buffer latest = keeps_latest ? mock.buffers[--mock.held] : (struct buffer){0};
     /* The latest buffer first, since CUPTI promises no order. */
     while (mock.held && (flag == CUPTI_ACTIVITY_FLAG_FLUSH_FORCED || !mock_fault("in_flight"))) {
         const struct buffer *buffer = &mock.buffers[--mock.held];
         mock.complete(NULL, 0, buffer->data, buffer->size, buffer->used);
     }
+    if (keeps_latest)
+        mock.buffers[mock.held++] = latest;
     pthread_mutex_unlock(&mock.lock);
     return CUPTI_SUCCESS;
 }
