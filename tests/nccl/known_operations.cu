@@ -1,35 +1,11 @@
-/* Known operations through the real NCCL that argv[1] names, on two ranks that share a GPU. NCCL is
- * loaded here, since it may exist only inside a Python package. Its ranks are MPI's in reverse. */
-#include <dlfcn.h>
+/* Known operations through the real NCCL that argv[1] names, on two ranks that share a GPU. Its
+ * ranks are MPI's in reverse. */
+#include "loaded_nccl.cuh"
+
 #include <mpi.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
-#define MUST(call)                                                                                 \
-    do {                                                                                           \
-        int result = (int)(call);                                                                  \
-        if (result) {                                                                              \
-            fprintf(stderr, "line %d: %s gave %d\n", __LINE__, #call, result);                     \
-            exit(3);                                                                               \
-        }                                                                                          \
-    } while (0)
-
-enum { UINT8 = 1, INT32 = 2, INT64 = 4, FLOAT32 = 7, FLOAT64 = 8, SUM = 0 };
 enum { REPLAYS = 3, BUFFER_BYTES = 1 << 16, HANG_SECONDS = 80 };
-
-struct unique_id {
-    char bytes[128];
-};
-
-static void *library;
-
-/* Counts must be passed as size_t. */
-template <typename... Arguments> static int nccl(const char *name, Arguments... arguments)
-{
-    void *function = dlsym(library, name);
-    return function ? ((int (*)(Arguments...))function)(arguments...) : -1;
-}
 
 static void *comm;
 static cudaStream_t stream;
@@ -89,13 +65,8 @@ int main(int argc, char **argv)
     int rank;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    setenv("NCCL_HOSTID", rank ? "second" : "first", 1);
     setenv("WITNESS_LOG", rank ? "witness.1" : "witness.0", 1);
-    library = argc > 1 ? dlopen(argv[1], RTLD_NOW) : NULL;
-    if (!library) {
-        fprintf(stderr, "no NCCL: %s\n", dlerror());
-        return 3;
-    }
+    load_nccl(argv[1], rank);
 
     float value = (float)(rank + 1);
     MUST(cudaMalloc(&in, BUFFER_BYTES));

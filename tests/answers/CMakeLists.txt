@@ -1,0 +1,5 @@
+if(RANKTRACE_HAVE_NVCC)
+  add_executable(slow_kernels slow_kernels.cu)
+  target_compile_options(slow_kernels PRIVATE -g)
+  target_link_libraries(slow_kernels PRIVATE MPI::MPI_C ${CMAKE_DL_LIBS})
+endif()
