@@ -1,11 +1,9 @@
 #include "stack/cpu_stack.h"
 
-#include "stack/python_walk.h"
 #include "stack/unwind_blocked.h"
 
 #include <link.h>
-
-enum { MOST_PYTHON_THREADS = 1024 };
+#include <string.h>
 
 void cpu_stack_in_handler(struct cpu_stack *stack, const void *context)
 {
@@ -28,32 +26,14 @@ static int look_at_native_frames(struct dl_phdr_info *info, size_t size, void *a
     return 1;
 }
 
-static size_t python_frames_of(int32_t tid, struct python_frame *frames)
-{
-    const struct python_interpreter *python = python_interpreter();
-    uintptr_t pthread = python && !python->is_finalizing() ? task_pthread(tid) : 0;
-    if (!pthread)
-        return 0;
-    struct python_watch watch = {0};
-    struct python_reader reader = {.access = PYTHON_COPIED, .watch = &watch};
-    size_t count = 0;
-    uintptr_t state = python_first_thread(python);
-    for (int i = 0; state && !count && i < MOST_PYTHON_THREADS; i++) {
-        if (python_word(&reader, state + python->layout.thread_id) == pthread)
-            count = python_walk(python, &reader, python_top_of(&python->layout, &reader, state),
-                                frames, CPU_PYTHON_DEPTH + 1);
-        state = python_word(&reader, state + PYTHON_THREAD_NEXT);
-    }
-    python_watch_free(&watch);
-    return reader.failed ? 0 : count;
-}
-
 void cpu_stack_of_wait(struct cpu_stack *stack, int32_t tid, const struct task_wait *wait)
 {
     /* A system call has been passed, whereas an instruction that faults will be repeated. */
     dl_iterate_phdr(look_at_native_frames,
                     &(struct look){stack, wait->pc - (wait->call >= 0), wait->sp});
-    stack->python_count = python_frames_of(tid, stack->python);
+    stack->python_count =
+        python_present() ? python_frames_of(task_pthread(tid), stack->python, CPU_PYTHON_DEPTH + 1)
+                         : 0;
 }
 
 void cpu_stack_of_leaf(struct cpu_stack *stack, uintptr_t pc)

@@ -15,8 +15,6 @@ struct python_frame {
     /* One activation of the evaluation function runs one or more Python frames. This frame is the
      * outermost of its activation, so the next one belongs to the next activation outwards. */
     bool begins_activation;
-    /* An address within the native frame of that activation; 0 in Python 3.9 and when borrowed. */
-    uintptr_t native_stack;
 };
 
 /* Looks for an interpreter, unless one has been found or nothing has been loaded since the last
@@ -34,6 +32,10 @@ size_t python_frames(struct python_frame *frames, size_t most);
 /* The same for a signal handler, which may have interrupted the interpreter in the middle of a
  * call or return. Async-signal-safe. */
 size_t python_frames_in_handler(struct python_frame *frames, size_t most);
+
+/* Those of another thread, named by its pthread_t. The caller must make sure that it has not run
+ * meanwhile. Not for a signal handler. */
+size_t python_frames_of(uintptr_t pthread, struct python_frame *frames, size_t most);
 
 /* The frames of the thread that waits for the calling one, innermost first, or none if that cannot
  * be told. They belong outside of all the caller's own frames, native and Python. `has_own` says

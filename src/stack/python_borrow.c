@@ -79,9 +79,12 @@ static size_t engine_entry(const struct python_thread *thread)
 /* Whether it is parked in the standard library, waiting for Python code or for input. */
 static bool is_idle(const struct python_thread *thread)
 {
-    static const char *const files[] = {
-        "/threading.py", "/queue.py", "/selectors.py", "/concurrent/futures/thread.py",
-        "/multiprocessing/connection.py", "/socket.py"};
+    static const char *const files[] = {"/threading.py",
+                                        "/queue.py",
+                                        "/selectors.py",
+                                        "/concurrent/futures/thread.py",
+                                        "/multiprocessing/connection.py",
+                                        "/socket.py"};
     for (size_t i = 0; thread->depth && i < sizeof files / sizeof *files; i++)
         if (ends_with(python_file(thread->frames[0].code), files[i]))
             return true;
@@ -176,9 +179,9 @@ static void renew_loan(struct borrower *borrower, const struct python_interprete
     /* Older versions of PyTorch do not name their workers, but give them a thread state. */
     bool maybe_autograd = self.role == ROLE_AUTOGRAD || python->this_thread();
     borrower->loan.depth = 0;
-    bool lent = borrower->threads.complete &&
-                ((maybe_autograd && borrow_from_backward(borrower, python)) ||
-                 (self.role == ROLE_WORKER && borrow_from_blocked(borrower)));
+    bool lent =
+        borrower->threads.complete && ((maybe_autograd && borrow_from_backward(borrower, python)) ||
+                                       (self.role == ROLE_WORKER && borrow_from_blocked(borrower)));
     if (!lent)
         borrower->loan.depth = 0;
     if (lent || self.role == ROLE_AUTOGRAD)

@@ -54,7 +54,8 @@ static inline const struct copy *copy_of(uint32_t id)
     if (id == UNKNOWN_CODE)
         return &unknown;
     size_t at = (size_t)id * ALIGNMENT;
-    const uint8_t *block = atomic_load_explicit(&codes.blocks[at / BLOCK_SIZE], memory_order_relaxed);
+    const uint8_t *block =
+        atomic_load_explicit(&codes.blocks[at / BLOCK_SIZE], memory_order_relaxed);
     return (const struct copy *)(block + at % BLOCK_SIZE);
 }
 
@@ -129,10 +130,9 @@ static struct copy *make_copy(int minor, const struct contents *contents)
     const struct piece *pieces = contents->pieces;
     struct piece table = pieces[LINE_TABLE];
     size_t units = python_lines_decode(minor, table.bytes, table.size, contents->first_line, NULL);
-    struct copy *copy =
-        allocate_copy(sizeof *copy + units * sizeof(int32_t) + pieces[NAME].size +
-                 pieces[FILE_NAME].size + table.size + encode_utf8(pieces[NAME], NULL) +
-                 encode_utf8(pieces[FILE_NAME], NULL));
+    struct copy *copy = allocate_copy(
+        sizeof *copy + units * sizeof(int32_t) + pieces[NAME].size + pieces[FILE_NAME].size +
+        table.size + encode_utf8(pieces[NAME], NULL) + encode_utf8(pieces[FILE_NAME], NULL));
     if (!copy)
         return NULL;
 
@@ -149,7 +149,7 @@ static struct copy *make_copy(int minor, const struct contents *contents)
     copy->file = (const char *)room;
     encode_utf8(pieces[FILE_NAME], room);
     copy->code.first_line = contents->first_line;
-    copy->code.units = (uint32_t)units;
+    copy->code.units = table.width ? (uint32_t)units : 0;
     copy->code.lines = lines;
     /* Python 3.13 puts such a frame under a constructor, to check what it returns. */
     copy->code.hidden = !strcmp(copy->function, "__init__") && !strcmp(copy->file, "__init__");
@@ -204,11 +204,13 @@ static inline struct piece locate_text(const struct python_layout *layout,
                           (uint32_t)(length < LONGEST_TEXT ? length : LONGEST_TEXT) * width, width};
 }
 
+/* One that is too long is left out, with width 0. */
 static inline struct piece locate_table(struct python_reader *reader, uintptr_t table)
 {
     size_t size = python_word(reader, table + PYTHON_OBJECT_SIZE);
-    return (struct piece){(const uint8_t *)(table + PYTHON_BYTES_DATA),
-                          size <= LONGEST_TABLE ? (uint32_t)size : 0, 1};
+    bool fits = size <= LONGEST_TABLE;
+    return (struct piece){(const uint8_t *)(table + PYTHON_BYTES_DATA), fits ? (uint32_t)size : 0,
+                          fits};
 }
 
 /* Another thread's code may be freed while it is read. The copy is then nonsense, but the reader's
@@ -247,15 +249,16 @@ static bool is_live_code(const struct python_interpreter *python, struct python_
 static inline __attribute__((always_inline)) const struct copy *
 find(const struct python_layout *layout, struct python_reader *reader, uintptr_t address)
 {
-    struct contents contents = {.first_line = python_int(reader, address + layout->code_first_line)};
+    struct contents contents = {.first_line =
+                                    python_int(reader, address + layout->code_first_line)};
     int32_t version = layout->code_version ? python_int(reader, address + layout->code_version) : 0;
     uintptr_t file = python_word(reader, address + layout->code_file);
     uintptr_t name = python_word(reader, address + layout->code_name);
     uintptr_t table = python_word(reader, address + layout->code_lines);
 
     uint64_t numbers = (uint64_t)(uint32_t)version << 32 | (uint32_t)contents.first_line;
-    uint64_t fingerprint =
-        hash_mix(hash_mix(hash_mix(address, 0), numbers), hash_mix(hash_mix(file, 0), name) + table);
+    uint64_t fingerprint = hash_mix(hash_mix(hash_mix(address, 0), numbers),
+                                    hash_mix(hash_mix(file, 0), name) + table);
     _Atomic uint64_t *slot = &codes.recent[fingerprint % RECENT_SLOTS];
     uint64_t held = atomic_load_explicit(slot, memory_order_acquire);
     const struct copy *likely =

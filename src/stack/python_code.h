@@ -1,6 +1,7 @@
 /* Our own copy of each distinct code object that has been seen in a frame: its names and lines. The
  * interpreter frees code and uses the addresses again, so a copy is found by what the code holds.
- * Any thread, without a lock; async-signal-safe unless the reader copies. Copies are never freed. */
+ * Any thread, without a lock; async-signal-safe unless the reader copies. Copies are never freed.
+ */
 #ifndef RANKTRACE_STACK_PYTHON_CODE_H
 #define RANKTRACE_STACK_PYTHON_CODE_H
 
@@ -23,7 +24,7 @@ const struct python_code *python_code_at(const struct python_interpreter *python
 static inline int32_t python_code_line(const struct python_code *code, ptrdiff_t unit)
 {
     if (unit < 0 || !code->units)
-        return code->first_line;
+        return unit < 0 ? code->first_line : 0;
     return code->lines[(size_t)unit < code->units ? (size_t)unit : code->units - 1];
 }
 

@@ -84,7 +84,8 @@ static bool describe(void *library, struct python_interpreter *python)
         .is_finalizing = (int (*)(void))dlsym(library, version.minor >= 13 ? "Py_IsFinalizing"
                                                                            : "_Py_IsFinalizing"),
     };
-    /* Builds without the GIL, and those that trace references, have a longer head on each object. */
+    /* Builds without the GIL, and those that trace references, have a longer head on each object.
+     */
     if (!python->code_type || !python->this_thread || !python->main_interpreter ||
         !python->first_thread || !python->is_finalizing ||
         *(const size_t *)(python->code_type + PYTHON_TYPE_SIZE) != layout->code_size) {
@@ -123,7 +124,8 @@ void python_find(void)
     unsigned long long loads = 0;
     dl_iterate_phdr(count_loads, &loads);
     if (loads != search.loads_at_last_look) {
-        /* A library in which the global search finds a symbol for us cannot be unloaded any more. */
+        /* A library in which the global search finds a symbol for us cannot be unloaded any more.
+         */
         bool global = dlsym(RTLD_DEFAULT, EVALUATION) != NULL;
         void *library = global ? RTLD_DEFAULT : module_defining(EVALUATION);
         if (global || library)

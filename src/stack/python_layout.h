@@ -1,5 +1,5 @@
 /* Where CPython keeps what a stack is read from, as byte offsets in a 64-bit build with the GIL.
- * tests/frames compares them with each version's own headers. */
+ * tests/frames compares what is read through them with what each version says. */
 #ifndef RANKTRACE_STACK_PYTHON_LAYOUT_H
 #define RANKTRACE_STACK_PYTHON_LAYOUT_H
 
@@ -9,9 +9,8 @@
     F(minor,               9,  10,  11,  12,  13) \
     F(thread_id,         176, 176, 152, 136, 152) \
     F(thread_frame,       24,  24,   0,   0,  72) \
-    F(thread_cframe,       0,  48,  56,  56,   0) \
+    F(thread_cframe,       0,   0,  56,  56,   0) \
     F(cframe_frame,        0,   0,   8,   0,   0) \
-    F(cframe_previous,     0,   8,  16,   8,   0) \
     F(frame_code,         32,  32,  32,   0,   0) \
     F(frame_previous,     24,  24,  48,   8,   8) \
     F(frame_position,    104,  96,  56,  56,  56) \

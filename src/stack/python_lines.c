@@ -31,7 +31,7 @@ static size_t decode_3_10(const uint8_t *table, size_t size, uint32_t line, int3
             line += (uint32_t)(int8_t)table[i + 1];
         units = fill(lines, units, bytes / 2, table[i + 1] == NO_LINE ? 0 : line);
     }
-    return units;
+    return fill(lines, units, units + 1, 0);
 }
 
 /* Six bits a byte, lowest first; the lowest of all is the sign. */
@@ -61,7 +61,7 @@ static size_t decode_3_11(const uint8_t *table, size_t size, uint32_t line, int3
             line += form - STEP_0;
         units = fill(lines, units, units + (table[i] & 7) + 1, form == NO_LINE ? 0 : line);
     }
-    return units;
+    return fill(lines, units, units + 1, 0);
 }
 
 size_t python_lines_decode(int minor, const uint8_t *table, size_t size, int32_t first_line,

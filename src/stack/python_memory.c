@@ -105,8 +105,8 @@ void python_read_guarded(struct python_reader *reader, uintptr_t address, void *
     if (reader->failed || address + size < address)
         reader->failed = true;
     else if (reader->access == PYTHON_COPIED)
-        reader->failed =
-            !copy(reader->watch, address, out, size) || !remember(reader->watch, address, out, size);
+        reader->failed = !copy(reader->watch, address, out, size) ||
+                         !remember(reader->watch, address, out, size);
     else if (probe(reader->readable, address, size))
         memcpy(out, (const void *)address, size);
     else
@@ -122,7 +122,8 @@ static bool differs(const struct python_watch *watch, const uint8_t *now)
 {
     uint64_t difference = 0;
     size_t i = 0;
-    for (uint64_t seen, expected, mask; i + sizeof seen <= watch->expected.count; i += sizeof seen) {
+    for (uint64_t seen, expected, mask; i + sizeof seen <= watch->expected.count;
+         i += sizeof seen) {
         memcpy(&seen, now + i, sizeof seen);
         memcpy(&expected, watch->expected.at + i, sizeof expected);
         memcpy(&mask, watch->mask.at + i, sizeof mask);

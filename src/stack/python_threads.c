@@ -1,6 +1,6 @@
 #include "stack/python_threads.h"
 
-enum { MOST_THREADS = 1024, TRIES = 3 };
+enum { TRIES = 3 };
 
 static struct python_reader reader_for(struct python_watch *watch)
 {
@@ -46,7 +46,7 @@ static bool list_threads(struct python_threads *threads, const struct python_int
     struct python_reader reader = reader_for(&threads->links);
     uintptr_t state = threads->first = python_first_thread(python);
     size_t count = 0;
-    for (size_t steps = 0; state && steps < MOST_THREADS; steps++) {
+    for (size_t steps = 0; state && steps < PYTHON_MOST_THREADS; steps++) {
         uintptr_t next = python_word(&reader, state + PYTHON_THREAD_NEXT);
         if (state != own) {
             struct python_thread *thread = put_in_place(threads, state, count);
@@ -75,7 +75,7 @@ void python_threads_reread(struct python_threads *threads, const struct python_i
     thread->broken = true;
     for (int i = 0; i < TRIES && thread->broken; i++) {
         struct python_reader reader = reader_for(watch);
-        struct python_top top = python_top_of(&python->layout, &reader, thread->state);
+        uintptr_t top = python_top_of(&python->layout, &reader, thread->state);
         thread->depth = python_walk(python, &reader, top, thread->frames, PYTHON_DEEPEST);
         thread->broken = reader.failed;
     }

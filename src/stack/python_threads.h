@@ -6,7 +6,7 @@
 
 #include "stack/python_walk.h"
 
-enum { PYTHON_DEEPEST = 256 };
+enum { PYTHON_DEEPEST = 256, PYTHON_MOST_THREADS = 1024 };
 
 struct python_thread {
     struct python_watch watch; /* `changed` after a look: the thread has moved while it was read */

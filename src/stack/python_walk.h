@@ -6,17 +6,12 @@
 #include "stack/python_interpreter.h"
 #include "stack/python_memory.h"
 
-/* The innermost frame, and the structure of its activation on the native stack. Either may be 0. */
-struct python_top {
-    uintptr_t frame, cframe;
-};
-
-/* This is the only step that reads the thread state itself. */
-struct python_top python_top_of(const struct python_layout *layout, struct python_reader *reader,
-                                uintptr_t thread);
+/* The innermost frame, or 0. This is the only step that reads the thread state itself. */
+uintptr_t python_top_of(const struct python_layout *layout, struct python_reader *reader,
+                        uintptr_t thread);
 
 /* Innermost first. If the reader has failed afterwards, the chain was broken. */
 size_t python_walk(const struct python_interpreter *python, struct python_reader *reader,
-                   struct python_top top, struct python_frame *frames, size_t most);
+                   uintptr_t top, struct python_frame *frames, size_t most);
 
 #endif
