@@ -107,9 +107,34 @@ class NsightSystems(Contender):
         return []
 
 
+class WithPythonFrames(WithStacks):
+    """Every kernel must lead back to a line of the workload, those of the backward pass too."""
+
+    name = Ranktrace.name
+
+    def faults(self, workload: Workload, job: Job, folder: Path) -> list[str]:
+        with h5py.File(folder / self.TRACE, "r") as trace:
+            strings, reaches = trace["strings"].asstr()[:], {-1: False}
+            for row, frame in enumerate(trace["stacks"][:]):
+                is_ours = strings[frame["file"]].endswith(workload.program)
+                reaches[row] = is_ours or reaches[frame["parent"]]
+            leaves = np.append(trace["cuda/calls"]["stack"], -1)[trace["gpu/kernels"]["call"]]
+            found = {"kernels with their line": sum(reaches[leaf] for leaf in leaves)}
+            return miscounts(found, max(len(leaves), 1)) + gaps(trace)
+
+
+class TorchProfiler(Contender):
+    name = "torch.profiler"
+
+    def prefix(self, workload: Workload, build: Path) -> list[str]:
+        return ["env", "BENCH_TORCH_PROFILER=1"]
+
+
 def contenders_of(workload: Workload) -> tuple[Contender, ...]:
     if workload.contender == Paused.name:
         return Contender(), Ranktrace(), Paused()
+    if workload.yardstick == TorchProfiler.name:
+        return Contender(), WithPythonFrames(), TorchProfiler()
     if workload.stack_depth:
         return Contender(), Ranktrace(), WithStacks()
     return Contender(), Floor(), Ranktrace(), NsightSystems()
@@ -140,7 +165,11 @@ def trace_faults(trace: h5py.File, workload: Workload, repeats: int) -> list[str
     }
     for table in workload.repeat_tables:
         counts[f"rows in {table} with their call"] = int((trace[table]["call"] >= 0).sum())
-    faults = miscounts(counts, repeats)
+    return miscounts(counts, repeats) + gaps(trace)
+
+
+def gaps(trace: h5py.File) -> list[str]:
+    strings, faults = trace["strings"].asstr()[:], []
     for loss in trace["losses"][:]:
         faults.append(f"lost {loss['count']} of {strings[loss['what']]}: {strings[loss['cause']]}")
     if trace.attrs["complete"] != 1:

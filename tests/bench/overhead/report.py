@@ -39,7 +39,7 @@ def describe(trouble: UnavailableError | RunError) -> str:
 
 
 def row(name: str, time: str, added: str, job: str, runs: str) -> str:
-    return f"  {name:<16}{time:<30}{added:<33}{job:<14}{runs}"
+    return f"  {name:<16}{time:<29} {added:<32} {job:<14}{runs}"
 
 
 def verdict(workload: Workload, added: dict[str, list[float]]) -> str:

@@ -3,6 +3,7 @@ a time, so that a machine's changing speed reaches all alike."""
 
 from __future__ import annotations
 
+import sys
 import tempfile
 from collections.abc import Generator
 from dataclasses import dataclass, field
@@ -25,8 +26,11 @@ class Series:
 
 
 def run_once(workload: Workload, contender: Contender, build: Path) -> Generator[None, None, Job]:
-    program = [built(build / "tests/bench" / workload.program), str(workload.repeats)]
-    command = contender.prefix(workload, build) + program
+    if workload.program.endswith(".py"):
+        program = [sys.executable, str(Path(__file__).resolve().parents[1] / workload.program)]
+    else:
+        program = [built(build / "tests/bench" / workload.program)]
+    command = [*contender.prefix(workload, build), *program, str(workload.repeats)]
     with tempfile.TemporaryDirectory(prefix="ranktrace-bench-") as folder:
         job = yield from run_job(find_launcher(build), command, Path(folder))
         faults = contender.faults(workload, job, Path(folder))

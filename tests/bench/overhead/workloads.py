@@ -76,3 +76,11 @@ WORKLOADS["stack"] = replace(
     target=1000,
     stack_depth=20,
 )
+WORKLOADS["pytorch"] = replace(
+    WORKLOADS["launch"],
+    title="A training step of a small transformer",
+    program="pytorch_workload.py",
+    repeats=3,
+    yardstick="torch.profiler",
+    target=0.5,
+)
