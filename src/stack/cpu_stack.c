@@ -26,14 +26,17 @@ static int look_at_native_frames(struct dl_phdr_info *info, size_t size, void *a
     return 1;
 }
 
+static size_t python_frames_of_task(int32_t tid, struct python_frame *frames)
+{
+    return python_present() ? python_frames_of(task_pthread(tid), frames, CPU_PYTHON_DEPTH + 1) : 0;
+}
+
 void cpu_stack_of_wait(struct cpu_stack *stack, int32_t tid, const struct task_wait *wait)
 {
     /* A system call has been passed, whereas an instruction that faults will be repeated. */
     dl_iterate_phdr(look_at_native_frames,
                     &(struct look){stack, wait->pc - (wait->call >= 0), wait->sp});
-    stack->python_count =
-        python_present() ? python_frames_of(task_pthread(tid), stack->python, CPU_PYTHON_DEPTH + 1)
-                         : 0;
+    stack->python_count = python_frames_of_task(tid, stack->python);
 }
 
 void cpu_stack_of_leaf(struct cpu_stack *stack, uintptr_t pc)
@@ -45,7 +48,7 @@ void cpu_stack_of_leaf(struct cpu_stack *stack, uintptr_t pc)
 void cpu_stack_of_python(struct cpu_stack *stack, int32_t tid)
 {
     stack->native_count = 0;
-    stack->python_count = python_frames_of(tid, stack->python);
+    stack->python_count = python_frames_of_task(tid, stack->python);
 }
 
 /* A program may load an interpreter at any time. The search waits for any dlopen that is under way,

@@ -42,7 +42,7 @@ static void note_overflow(void)
 
 size_t python_frames(struct python_frame *frames, size_t most)
 {
-    size_t count = own_frames(&(struct python_reader){PYTHON_DIRECT}, frames, most);
+    size_t count = own_frames(&(struct python_reader){.access = PYTHON_DIRECT}, frames, most);
     if (count && python_codes_overflowed())
         note_overflow();
     return count;

@@ -286,9 +286,10 @@ const struct python_code *python_code_at(const struct python_interpreter *python
 {
     const struct copy *copy = NULL;
     if (is_live_code(python, reader, address))
-        copy = reader->access == PYTHON_COPIED
-                   ? find(&python->layout, reader, address)
-                   : find(&python->layout, &(struct python_reader){PYTHON_DIRECT}, address);
+        copy =
+            reader->access == PYTHON_COPIED
+                ? find(&python->layout, reader, address)
+                : find(&python->layout, &(struct python_reader){.access = PYTHON_DIRECT}, address);
     reader->failed |= !copy;
     return copy ? &copy->code : NULL;
 }

@@ -82,7 +82,7 @@ static bool remember(struct python_watch *watch, uintptr_t address, const void *
 {
     struct iovec *last = watch->spans.count ? &watch->spans.at[watch->spans.count - 1] : NULL;
     if (!last || address - (uintptr_t)last->iov_base > last->iov_len + NEAR) {
-        if (!ARRAY_RESERVE(&watch->spans, watch->spans.count + 1))
+        if (!ARRAY_RESERVE(&watch->spans, watch->spans.count + 1) || !watch->spans.at)
             return false;
         last = &watch->spans.at[watch->spans.count++];
         *last = (struct iovec){(void *)address, 0};
@@ -102,15 +102,13 @@ void python_read_guarded(struct python_reader *reader, uintptr_t address, void *
 {
     if (!size)
         return;
-    if (reader->failed || address + size < address)
-        reader->failed = true;
-    else if (reader->access == PYTHON_COPIED)
-        reader->failed = !copy(reader->watch, address, out, size) ||
-                         !remember(reader->watch, address, out, size);
-    else if (probe(reader->readable, address, size))
+    bool copied = reader->access == PYTHON_COPIED;
+    reader->failed = reader->failed || address + size < address ||
+                     !(copied ? copy(reader->watch, address, out, size) &&
+                                    remember(reader->watch, address, out, size)
+                              : probe(reader->readable, address, size));
+    if (!reader->failed && !copied)
         memcpy(out, (const void *)address, size);
-    else
-        reader->failed = true;
 
     if (reader->failed)
         memset(out, 0, size);

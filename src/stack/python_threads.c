@@ -26,6 +26,7 @@ static struct python_thread *put_in_place(struct python_threads *threads, uintpt
         i++;
     if (i == threads->all.count) {
         struct python_thread *fresh = calloc(1, sizeof *fresh);
+        /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers */
         if (!fresh || !ARRAY_RESERVE(&threads->all, i + 1)) {
             free(fresh);
             return NULL;
@@ -60,6 +61,7 @@ static bool list_threads(struct python_threads *threads, const struct python_int
     drop_threads_from(threads, count);
 
     threads->watches.count = 0;
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers */
     if (state || !ARRAY_RESERVE(&threads->watches, count + 1))
         return false;
     threads->watches.at[threads->watches.count++] = &threads->links;
