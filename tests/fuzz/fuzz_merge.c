@@ -158,6 +158,44 @@ static const struct spool_header *clock_reference(void)
     return applies ? &header : NULL;
 }
 
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
+
+/* Replaces the variable-length integer at a random place by a small one, or one near a power of 2.
+ */
+static size_t replace_number(uint8_t *data, size_t size, size_t room, uint64_t chance)
+{
+    static const uint8_t powers[] = {0, 1, 2, 3, 4, 16, 31, 32, 33, 62, 63, 64};
+    unsigned power = powers[(chance >> 8 & 0xff) % sizeof powers];
+    uint64_t value = (power < 64 ? UINT64_C(1) << power : 0) + (chance & 3) - 2;
+    uint8_t number[10];
+    size_t length = 0;
+    for (; value >= 0x80; value >>= 7)
+        number[length++] = (uint8_t)(value | 0x80);
+    number[length++] = (uint8_t)value;
+
+    size_t first = (chance >> 16) % size;
+    size_t end = first;
+    while (first > 0 && data[first - 1] >= 0x80)
+        first--;
+    while (end < size && data[end++] >= 0x80)
+        ;
+    if (size - (end - first) + length > room)
+        return size;
+    memmove(data + first + length, data + end, size - end);
+    memcpy(data + first, number, length);
+    return size - (end - first) + length;
+}
+
+/* Most changes of single bytes break a record, and with it the rest of its block. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed)
+{
+    if (size == 0 || seed % 2)
+        return LLVMFuzzerMutate(data, size, room);
+    for (uint64_t i = 0; i <= seed / 2 % 4; i++)
+        size = replace_number(data, size, room, hash_bytes((uint64_t[]){seed, i}, 16));
+    return size;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     int ranks = make_spools(data, data + size);

@@ -73,7 +73,7 @@ JOBS = {
     "files": job("programs/files", "forms", ranks=2),
     "stacks": job("programs/messages", "polls", ranks=2, flags=["--stacks", "--meta=a=b"]),
     "losses": job("programs/messages", "ring", 20_000, flags=["--max-spool=256K"]),
-    "paused": job("programs/messages", "ring", 5, ranks=2, flags=["--start=paused"]),
+    "paused": job("programs/pauses", "mixed", 1, ranks=2),
     "cpu": job("cpu/cpu_work", "brief", flags=["--cpu-sampling=on"]),
     "nvtx": job("nvtx/annotated", "attributes"),
     "nvtx_gpu": job("nvtx/annotated_mock", gpu=True),
