@@ -25,7 +25,7 @@ static bool has_answered(const struct job_state *state, int32_t rank)
 static bool fits(const struct wait *send, int32_t sender, const struct wait *receive,
                  int32_t receiver)
 {
-    return send->kind == WAIT_SEND && receive->kind == WAIT_RECEIVE &&
+    return send->kind == WAIT_FOR_SEND && receive->kind == WAIT_FOR_RECEIVE &&
            send->comm == receive->comm && send->peer == receiver &&
            (receive->peer < 0 || receive->peer == sender) &&
            (receive->tag < 0 || receive->tag == send->tag);
@@ -58,7 +58,7 @@ static bool is_in_other_function(const struct job_state *state, int32_t rank,
     EACH_THREAD(thread, state, rank) {
         const struct wait *other = thread->waits.at;
         size_t other_length = collective_name_length(thread);
-        if (length && other_length && other && other->kind == WAIT_COLLECTIVE &&
+        if (length && other_length && other && other->kind == WAIT_FOR_COLLECTIVE &&
             other->comm == wait->comm && other->tag == wait->tag)
             return other_length != length || strncmp(thread->call, waiter->call, length) != 0;
     }
@@ -68,7 +68,7 @@ static bool is_in_other_function(const struct job_state *state, int32_t rank,
 static void fill_shared(const struct job_state *state, const struct thread_status *thread,
                         const struct wait *wait, struct awaited_ranks *awaited)
 {
-    if (wait->kind == WAIT_FINALIZE) {
+    if (wait->kind == WAIT_FOR_FINALIZE) {
         for (int32_t rank = 0; (size_t)rank < state->job->ranks.count; rank++)
             if (!state->job->ranks.at[rank].finishing &&
                 state->job->ranks.at[rank].presence != RANK_LEFT)
@@ -76,7 +76,7 @@ static void fill_shared(const struct job_state *state, const struct thread_statu
         return;
     }
     const struct ids *members = &job_state_comm(state, wait->comm)->members;
-    awaited->any = wait->kind == WAIT_RECEIVE;
+    awaited->any = wait->kind == WAIT_FOR_RECEIVE;
     for (size_t i = 0; i < members->count; i++) {
         int32_t rank = members->at[i];
         bool differs = !awaited->any && is_in_other_function(state, rank, thread, wait);
@@ -91,12 +91,13 @@ static void fill_shared(const struct job_state *state, const struct thread_statu
  */
 static void resolve(struct search *search, const struct thread_status *thread, struct wait *wait)
 {
-    bool to_one = (wait->kind == WAIT_RECEIVE || wait->kind == WAIT_SEND) && wait->peer >= 0;
-    if (!to_one && wait->kind != WAIT_UNKNOWN) {
+    bool to_one =
+        (wait->kind == WAIT_FOR_RECEIVE || wait->kind == WAIT_FOR_SEND) && wait->peer >= 0;
+    if (!to_one && wait->kind != WAIT_FOR_UNKNOWN) {
         struct {
             int64_t kind, comm, number;
             char call[48];
-        } key = {wait->kind, wait->comm, wait->kind == WAIT_COLLECTIVE ? wait->tag : 0, ""};
+        } key = {wait->kind, wait->comm, wait->kind == WAIT_FOR_COLLECTIVE ? wait->tag : 0, ""};
         strncpy(key.call, thread->call, sizeof key.call - 1);
         int32_t id = dictionary_add(&search->shared_keys, &key, sizeof key);
         if (id < 0 || !ARRAY_REACH(&search->shared, id))
@@ -114,7 +115,7 @@ static void resolve(struct search *search, const struct thread_status *thread, s
 static bool waits_for_others(const struct thread_status *thread)
 {
     for (size_t i = 0; has_lasted(thread) && i < thread->waits.count; i++)
-        if (thread->waits.at[i].kind != WAIT_FINALIZE && thread->waits.at[i].ranks->ranks.count)
+        if (thread->waits.at[i].kind != WAIT_FOR_FINALIZE && thread->waits.at[i].ranks->ranks.count)
             return true;
     return false;
 }
@@ -144,7 +145,7 @@ static bool can_return(const struct search *search, const struct thread_status *
         const struct wait *wait = &thread->waits.at[i];
         bool ends = can_end(search, wait->ranks);
         all &= ends;
-        any |= ends && (thread->needs == NEEDS_ANY || wait->kind == WAIT_UNKNOWN ||
+        any |= ends && (thread->needs == NEEDS_ANY || wait->kind == WAIT_FOR_UNKNOWN ||
                         wait->ranks->ranks.count);
     }
     return thread->needs == NEEDS_ALL ? all : all || any;
@@ -210,7 +211,7 @@ static bool blame(const struct thread_status *thread, bool finalizers, bool *bla
     bool waits = false;
     for (size_t w = 0; has_lasted(thread) && w < thread->waits.count; w++) {
         struct awaited_ranks *awaited = thread->waits.at[w].ranks;
-        if ((thread->waits.at[w].kind == WAIT_FINALIZE) != finalizers)
+        if ((thread->waits.at[w].kind == WAIT_FOR_FINALIZE) != finalizers)
             continue;
         for (size_t i = 0; !awaited->blamed && i < awaited->ranks.count; i++)
             blamed[awaited->ranks.at[i]] = true;

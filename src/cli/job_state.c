@@ -90,7 +90,7 @@ static struct thread_status read_thread(int32_t rank, struct words *items)
 
 static void read_wait(struct thread_status *thread, int64_t ranks, struct words *items)
 {
-    struct wait wait = {.kind = (enum wait_kind)((uint64_t)words_number(items) % WAIT_KINDS)};
+    struct wait wait = {.kind = (enum wait_object)((uint64_t)words_number(items) % WAIT_OBJECTS)};
     wait.comm = words_number(items);
     int64_t peer = words_number(items);
     wait.peer = peer >= 0 && peer < ranks ? (int32_t)peer : -1;

@@ -9,7 +9,7 @@
 #include "stack/symbols.h"
 
 struct wait {
-    enum wait_kind kind;
+    enum wait_object kind;
     int64_t comm;
     int32_t peer; /* or -1 for any */
     int64_t tag;  /* or -1 for any; of a collective, its number from 0 */

@@ -56,13 +56,13 @@ static void put_place(const char *key, const struct source_frame *place)
 static void put_wait(const struct job_state *state, const struct wait *wait)
 {
     static const char *const kinds[] = {"unknown", "receive", "send", "collective", "finalize"};
-    bool is_message = wait->kind == WAIT_RECEIVE || wait->kind == WAIT_SEND;
+    bool is_message = wait->kind == WAIT_FOR_RECEIVE || wait->kind == WAIT_FOR_SEND;
     const char *comm = job_state_comm(state, wait->comm)->name;
     put_text("{\"kind\": ", kinds[wait->kind]);
     put_text(", \"comm\": ", *comm ? comm : NULL);
     put_number("peer", is_message ? wait->peer : -1);
     put_number("tag", is_message ? wait->tag : -1);
-    put_number("number", wait->kind == WAIT_COLLECTIVE ? wait->tag + 1 : -1);
+    put_number("number", wait->kind == WAIT_FOR_COLLECTIVE ? wait->tag + 1 : -1);
     put_ranks("ranks", &wait->ranks->ranks, MOST_AWAITED);
     put_number("rank_count", (int64_t)wait->ranks->ranks.count);
     putchar('}');

@@ -43,8 +43,8 @@ static const char *phrase_of_message(const struct job_state *state, const struct
 {
     const char *peer = wait->peer < 0 ? "any rank" : phrase("rank %d", wait->peer);
     const char *tag = wait->tag < 0 ? "any tag" : phrase("tag %lld", (long long)wait->tag);
-    return phrase("%s%s%s (%s, %s)%s", wait->kind == WAIT_RECEIVE ? "a message from " : "", peer,
-                  wait->kind == WAIT_SEND ? " to take a message" : "", tag,
+    return phrase("%s%s%s (%s, %s)%s", wait->kind == WAIT_FOR_RECEIVE ? "a message from " : "",
+                  peer, wait->kind == WAIT_FOR_SEND ? " to take a message" : "", tag,
                   phrase_of_comm(state, wait->comm),
                   wait->ranks->ranks.count ? "" : ", which both sides have posted");
 }
@@ -52,11 +52,11 @@ static const char *phrase_of_message(const struct job_state *state, const struct
 const char *phrase_of_wait(const struct job_state *state, const struct wait *wait)
 {
     const struct ids *ranks = &wait->ranks->ranks;
-    if (wait->kind == WAIT_UNKNOWN)
+    if (wait->kind == WAIT_FOR_UNKNOWN)
         return "a request that is not known";
-    if (wait->kind == WAIT_RECEIVE || wait->kind == WAIT_SEND)
+    if (wait->kind == WAIT_FOR_RECEIVE || wait->kind == WAIT_FOR_SEND)
         return phrase_of_message(state, wait);
-    const char *what = wait->kind == WAIT_FINALIZE
+    const char *what = wait->kind == WAIT_FOR_FINALIZE
                            ? "MPI_Finalize"
                            : phrase("collective %lld of %s", (long long)wait->tag + 1,
                                     phrase_of_comm(state, wait->comm));

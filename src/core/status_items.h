@@ -16,8 +16,8 @@ enum status_item {
     /* These four belong to the thread before them. */
     ITEM_ADDRESS, /* enum place_use, offset; module, build id. Innermost first */
     ITEM_PYTHON,  /* line; function, file */
-    ITEM_WAIT,    /* enum wait_kind, communicator, peer or -1, tag or -1 or a collective's number */
-    ITEM_NEEDS,   /* enum wait_needs */
+    ITEM_WAIT,  /* enum wait_object, communicator, peer or -1, tag or -1 or a collective's number */
+    ITEM_NEEDS, /* enum wait_needs */
     /* Of each communicator. */
     ITEM_COLLECTIVES, /* communicator, how many the rank has entered */
     /* Of those that a wait names. */
@@ -29,13 +29,13 @@ enum thread_state { THREAD_NO_CALL, THREAD_AFTER_CALL, THREAD_IN_CALL, THREAD_PO
 /* Where the call was made, and where a thread is that has left it. */
 enum place_use { PLACE_OF_CALL, PLACE_NOW, PLACE_USES };
 
-enum wait_kind {
-    WAIT_UNKNOWN,
-    WAIT_RECEIVE,
-    WAIT_SEND,
-    WAIT_COLLECTIVE,
-    WAIT_FINALIZE,
-    WAIT_KINDS
+enum wait_object {
+    WAIT_FOR_UNKNOWN,
+    WAIT_FOR_RECEIVE,
+    WAIT_FOR_SEND,
+    WAIT_FOR_COLLECTIVE,
+    WAIT_FOR_FINALIZE,
+    WAIT_OBJECTS
 };
 
 /* NEEDS_SOME: all of them, but some may be over already. */

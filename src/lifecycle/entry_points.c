@@ -1,5 +1,6 @@
 /* MPI's ways into and out of a recording. Until one of the first is called, or one of injection.c,
  * the library does nothing. */
+#include "core/whereabouts.h"
 #include "lifecycle/rank.h"
 #include "pmpi/fortran.h"
 #include "pmpi/wrapper.h"
@@ -10,7 +11,16 @@
 static struct {
     bool begun;
     struct call call;
+    const void *return_address;
 } finalize;
+
+static const struct callee finalize_callee = MPI_CALLEE("MPI_Finalize");
+
+static void note_finalize(void)
+{
+    whereabouts_enter(LAYER_MPI, &finalize_callee, (uintptr_t)finalize.return_address,
+                      AWAITS_FINALIZE);
+}
 
 /* Delete callbacks on MPI_COMM_SELF run first thing in MPI_Finalize, the last set first, and may
  * communicate. Ours is set before any of the program's, so it runs when they are done. */
@@ -21,6 +31,7 @@ static int on_self_deleted(MPI_Comm comm, int key, void *value, void *state)
     if (finalize.begun)
         call_leave(&finalize.call, 0);
     finalize.begun = false;
+    note_finalize(); /* the program's callbacks may have made calls since */
     rank_finish();
     errno = saved_errno;
     return MPI_SUCCESS;
@@ -60,10 +71,11 @@ static int after_init(int result, bool wanted)
 
 static void before_finalize(const void *return_address)
 {
-    static const struct callee callee = MPI_CALLEE("MPI_Finalize");
     if (!finalize.begun && wrappers_mode && is_programs_call(return_address)) {
         finalize.begun = true;
-        wrapper_enter(&finalize.call, &callee, return_address);
+        finalize.return_address = return_address;
+        note_finalize();
+        wrapper_enter(&finalize.call, &finalize_callee, return_address);
     }
 }
 

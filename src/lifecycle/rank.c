@@ -11,6 +11,7 @@
 #include "lifecycle/trace_name.h"
 #include "merge/announce.h"
 #include "merge/tree.h"
+#include "pmpi/awaiting.h"
 #include "pmpi/clock_align.h"
 #include "pmpi/communicators.h"
 #include "pmpi/rank_link.h"
@@ -58,6 +59,7 @@ bool rank_prepare(const struct callee *callee, const void *return_address)
     if (!pmpi_recordable() || !(rank.recording = recording_prepare()))
         return false;
     offer_library(&rank.recording->options);
+    whereabouts_enter(LAYER_MPI, callee, (uintptr_t)return_address, AWAITS_UNKNOWN);
     init.callee = callee;
     init.return_address = return_address;
     init.began = clock_now();
@@ -80,6 +82,7 @@ void rank_enter_init(void)
 
 static void leave_init(int result)
 {
+    whereabouts_leave(LAYER_MPI);
     init.thread = 0;
     if (init.entered)
         wrapper_leave(&init.call, result);
@@ -124,6 +127,7 @@ bool rank_start(int result)
         rank_enter_init();
         describe_mpi_library(pmpi_version());
         record_predefined_comms();
+        awaiting_start();
     }
     control_start_as_rank(rank.recording, &rank.job, rank.link->member, rank.link->members);
     if (has_spool)

@@ -6,6 +6,7 @@
 #include "core/whereabouts.h"
 #include "core/words.h"
 #include "lifecycle/ancestors.h"
+#include "pmpi/awaiting.h"
 #include "stack/call_site.h"
 #include "stack/cpu_stack.h"
 
@@ -59,6 +60,8 @@ static void see(const struct listed_thread *thread, void *context)
     bool in_cuda = cuda.state == THREAD_IN_CALL;
     if (mpi.state >= THREAD_IN_CALL) {
         mpi.inner = in_cuda ? cuda.note.callee : NULL;
+        struct awaited awaited = thread->notes->awaited;
+        awaiting_describe(mpi.note.awaits, &awaited, &mpi.waits);
     } else if (in_cuda || cuda.ns < mpi.ns) {
         mpi = cuda;
     }
@@ -158,4 +161,5 @@ void status_answer(struct bytes *out)
         ARRAY_FREE(&threads.at[i].waits);
     }
     ARRAY_FREE(&threads);
+    live_comms_describe(out);
 }

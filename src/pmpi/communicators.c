@@ -2,10 +2,9 @@
 
 #include "core/array.h"
 #include "core/journal.h"
+#include "pmpi/live_comms.h"
 
 #include <errno.h>
-
-struct rank_runs ARRAY_OF(struct rank_run);
 
 static bool append_rank(struct rank_runs *runs, int rank)
 {
@@ -19,7 +18,7 @@ static bool append_rank(struct rank_runs *runs, int rank)
 }
 
 /* The world's ranks are known without asking, which in Open MPI would take size^2 steps. */
-static uint32_t describe_group(MPI_Group group, bool is_world)
+static uint32_t describe_group(MPI_Group group, bool is_world, struct rank_runs *runs)
 {
     int saved_errno = errno;
     int size = 0;
@@ -33,12 +32,10 @@ static uint32_t describe_group(MPI_Group group, bool is_world)
         pmpi.Group_translate_ranks(group, size, ranks + size, world, ranks);
         pmpi.Group_free(&world);
     }
-    struct rank_runs runs = {0};
     bool whole = ranks != NULL;
     for (int i = 0; whole && i < size; i++)
-        whole = append_rank(&runs, ranks[i] == MPI_UNDEFINED ? -1 : ranks[i]);
-    uint32_t text = whole ? journal_bytes(runs.at, runs.count * sizeof *runs.at) : 0;
-    ARRAY_FREE(&runs);
+        whole = append_rank(runs, ranks[i] == MPI_UNDEFINED ? -1 : ranks[i]);
+    uint32_t text = whole ? journal_bytes(runs->at, runs->count * sizeof *runs->at) : 0;
     free(ranks);
     pmpi.Group_free(&group);
     errno = saved_errno;
@@ -50,13 +47,16 @@ static void record_comm(MPI_Comm made, enum comm_origin origin, int64_t parent, 
     if (made == pmpi.comm_null)
         return;
     struct comm_record record = {HANDLE(made), origin, parent, tag, 0, 0};
+    struct rank_runs local = {0};
+    struct rank_runs remote = {0};
     MPI_Group group;
     int inter = 0;
     if (pmpi.Comm_group(made, &group) == MPI_SUCCESS)
-        record.group = describe_group(group, origin == ORIGIN_WORLD);
+        record.group = describe_group(group, origin == ORIGIN_WORLD, &local);
     pmpi.Comm_test_inter(made, &inter);
     if (inter && pmpi.Comm_remote_group(made, &group) == MPI_SUCCESS)
-        record.remote_group = describe_group(group, false);
+        record.remote_group = describe_group(group, false, &remote);
+    live_comm_add(HANDLE(made), parent, tag, local, remote);
     put_comm(&this_lane, record);
 }
 
@@ -73,6 +73,7 @@ void record_predefined_comms(void)
 
 void record_copied_comm(MPI_Comm parent, MPI_Comm made)
 {
+    live_comm_copy(HANDLE(made), HANDLE(parent));
     put_comm(&this_lane, (struct comm_record){HANDLE(made), ORIGIN_COPY, HANDLE(parent), 0, 0, 0});
 }
 
@@ -101,10 +102,12 @@ void record_comm_name(MPI_Comm comm)
     char name[MPI_MAX_OBJECT_NAME + 1] = "";
     int length;
     pmpi.Comm_get_name(comm, name, &length);
+    live_comm_name(HANDLE(comm), name);
     put_comm_name(&this_lane, (struct comm_name_record){HANDLE(comm), journal_text(name)});
 }
 
 void record_comm_free(int64_t handle)
 {
+    live_comm_free(handle);
     put_comm_free(&this_lane, (struct comm_free_record){handle});
 }

@@ -1,9 +1,11 @@
 #include "pmpi/one_sided.h"
 
 #include "core/lane.h"
+#include "pmpi/live_comms.h"
 
 void record_window(MPI_Comm comm, MPI_Win window)
 {
+    live_comm_copy(HANDLE(window), HANDLE(comm));
     put_opened(&this_lane,
                (struct opened_record){HANDLE(window), TABLE_mpi_windows, HANDLE(comm), 0});
 }

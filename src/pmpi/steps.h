@@ -3,6 +3,7 @@
 #ifndef RANKTRACE_PMPI_STEPS_H
 #define RANKTRACE_PMPI_STEPS_H
 
+#include "pmpi/awaiting.h"
 #include "pmpi/collectives.h"
 #include "pmpi/communicators.h"
 #include "pmpi/completions.h"
@@ -17,6 +18,9 @@
 #define SAME(n, t) (&(struct blocks){.count = (n), .type = (t)})
 #define EACH(n, t) (&(struct blocks){.counts = (n), .count_size = sizeof *(n), .type = (t)})
 #define TYPED(n, t) (&(struct blocks){.counts = (n), .count_size = sizeof *(n), .TYPES_FIELD = (t)})
+
+#define AWAIT_ALL(n, list) await_requests(AWAITS_ALL_REQUESTS, n, list, LANGUAGE != LANGUAGE_C)
+#define AWAIT_ANY(n, list) await_requests(AWAITS_ANY_REQUEST, n, list, LANGUAGE != LANGUAGE_C)
 
 /* What really arrived is in the status, so one is supplied where the program ignores it. */
 #define KEEP_STATUS(status)                                                                        \

@@ -13,6 +13,7 @@
 /* The handle in one of the program's variables. Some are read before MPI has checked the address.
  */
 #define REQUEST_AT(place) ((place) ? HANDLE(*(place)) : 0)
+#define NEW_REQUEST_AT(place) REQUEST_AT(place)
 #define MESSAGE_AT(place) REQUEST_AT(place)
 #define COMM_AT(place) ((place) ? *(place) : pmpi.comm_null)
 #define WIN_AT(place) (*(place))

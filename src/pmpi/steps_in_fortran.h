@@ -11,6 +11,7 @@
 #define IS_IGNORED(status) fortran_ignores(status)
 
 #define REQUEST_AT(place) HANDLE(fortran_request(*(place)))
+#define NEW_REQUEST_AT(place) awaiting_fortran_request(*(place), REQUEST_AT(place))
 #define MESSAGE_AT(place) HANDLE(fortran_message(*(place)))
 #define COMM_AT(place) fortran_comm(*(place))
 #define WIN_AT(place) fortran_win(*(place))

@@ -9,6 +9,7 @@
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -42,6 +43,12 @@ bool memory_is_readable(uintptr_t address)
         address >= PAGE && syscall(SYS_rt_sigprocmask, -1, address, NULL, 8) < 0 && errno == EINVAL;
     errno = saved_errno;
     return readable;
+}
+
+bool memory_copy(void *into, uintptr_t address, size_t size)
+{
+    return process_vm_readv(getpid(), &(struct iovec){into, size}, 1,
+                            &(struct iovec){(void *)address, size}, 1, 0) == (ssize_t)size;
 }
 
 static uint64_t word_at(uintptr_t address)

@@ -66,4 +66,7 @@ struct image *image_of(code_address code);
 /* Whether the eight bytes can be read, by asking the kernel. Async-signal-safe; keeps errno. */
 bool memory_is_readable(uintptr_t address);
 
+/* Has the kernel copy this process's memory, which need not be there. */
+bool memory_copy(void *into, uintptr_t address, size_t size);
+
 #endif

@@ -3,8 +3,6 @@
 #include "stack/frame_rules.h"
 
 #include <string.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
 enum { KEPT_PAGES = 8, SEARCHED_BYTES = 16 << 10, PROLOGUE_BYTES = 96, PUSHED_WORDS = 12 };
 
@@ -13,17 +11,11 @@ static struct copied_page {
     uint64_t words[UNWIND_PAGE / sizeof(uint64_t)];
 } copies[KEPT_PAGES];
 
-static bool copy(void *into, uintptr_t address, size_t size)
-{
-    return process_vm_readv(getpid(), &(struct iovec){into, size}, 1,
-                            &(struct iovec){(void *)address, size}, 1, 0) == (ssize_t)size;
-}
-
 static const uint64_t *page_at(uintptr_t address)
 {
     struct copied_page *page = &copies[address / UNWIND_PAGE % KEPT_PAGES];
     if (page->address != address)
-        page->address = copy(page->words, address, UNWIND_PAGE) ? address : 0;
+        page->address = memory_copy(page->words, address, UNWIND_PAGE) ? address : 0;
     return page->address ? page->words : NULL;
 }
 
@@ -39,7 +31,7 @@ static uintptr_t target_of(uintptr_t end, const uint8_t *distance_bytes)
 static bool slot_holds(uintptr_t slot, uintptr_t function)
 {
     uintptr_t held;
-    return copy(&held, slot, sizeof held) && held == function;
+    return memory_copy(&held, slot, sizeof held) && held == function;
 }
 
 /* Whether the instruction before a return address calls the function: directly, through the global
@@ -47,13 +39,13 @@ static bool slot_holds(uintptr_t slot, uintptr_t function)
 static bool is_call_of(uintptr_t returns_to, uintptr_t function)
 {
     uint8_t call[6];
-    if (!image_at(returns_to, true) || !copy(call, returns_to - sizeof call, sizeof call))
+    if (!image_at(returns_to, true) || !memory_copy(call, returns_to - sizeof call, sizeof call))
         return false;
     uintptr_t target = target_of(returns_to, call + 2);
     if (call[1] != 0xe8)
         return call[0] == 0xff && call[1] == 0x15 && slot_holds(target, function);
     uint8_t stub[11];
-    if (target == function || !copy(stub, target, sizeof stub))
+    if (target == function || !memory_copy(stub, target, sizeof stub))
         return target == function;
     size_t at = memcmp(stub, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0; /* endbr64 */
     at += stub[at] == 0xf2;                                       /* bnd */
@@ -68,7 +60,7 @@ static bool is_call_of(uintptr_t returns_to, uintptr_t function)
 static bool follows_call(uintptr_t address)
 {
     uint8_t code[7];
-    if (!image_at(address, true) || !copy(code, address - sizeof code, sizeof code))
+    if (!image_at(address, true) || !memory_copy(code, address - sizeof code, sizeof code))
         return false;
     for (size_t at = 0; at + 2 <= sizeof code; at++)
         if (code[at] == 0xff && (code[at + 1] >> 3 & 7) == 2)
@@ -80,7 +72,7 @@ static bool follows_call(uintptr_t address)
 static uintptr_t size_of_variables(uintptr_t function, uintptr_t pc)
 {
     uint8_t code[PROLOGUE_BYTES];
-    if (!copy(code, function, sizeof code))
+    if (!memory_copy(code, function, sizeof code))
         return 0;
     for (size_t at = 0; at + 7 <= sizeof code && function + at < pc; at++) {
         if (memcmp(code + at, "\x48\x83\xec", 3) == 0)

@@ -58,3 +58,8 @@ endfunction()
 add_fortran_program(mpif_h MPI_Fortran_HAVE_F77_HEADER -std=legacy -w)
 add_fortran_program(mpi MPI_Fortran_HAVE_F90_MODULE -std=legacy -w)
 add_fortran_program(mpi_f08 MPI_Fortran_HAVE_F08_MODULE)
+
+if(MPI_Fortran_FOUND AND MPI_Fortran_HAVE_F90_MODULE)
+  add_executable(hang_in_fortran hang_in_fortran.F90)
+  target_link_libraries(hang_in_fortran PRIVATE MPI::MPI_Fortran)
+endif()

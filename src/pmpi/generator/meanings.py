@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-STEPS = ("always", "before", "leave", "after", "paused", "query", "skip")
+STEPS = ("always", "before", "awaits", "fruitless", "leave", "after", "paused", "query", "skip")
 
 
 @dataclass

@@ -65,10 +65,30 @@ class Wrapped:
         if not steps:
             return []
         used = " ".join(steps)
-        made = f"REQUEST_AT({self.request})" if self.request else "0"
+        made = f"NEW_REQUEST_AT({self.request})" if self.request else "0"
         steps = [step.replace("MADE_AT", self.request or "NULL") for step in steps]
         first = [f"const int64_t MADE = {made}"] * ("MADE" in used)
         return [f"if ({condition}) {{", *(f"    {step};" for step in first + steps), "}"]
+
+    def noted(self, return_address: str, real_call: list[str]) -> list[str]:
+        """The real call between the statements that tell `ranktrace status` of it."""
+        steps = self.meaning.steps
+        if steps["query"]:
+            return real_call
+        leave = "whereabouts_leave(LAYER_MPI)"
+        for condition in steps["fruitless"]:
+            fruitless = "whereabouts_leave_fruitless(LAYER_MPI)"
+            leave = f"result == MPI_SUCCESS && {condition} ? {fruitless} : {leave}"
+        statements = [
+            f"whereabouts_enter(LAYER_MPI, &callee, (uintptr_t){return_address}, AWAITS_UNKNOWN)",
+            *steps["awaits"],
+            *real_call,
+            leave,
+        ]
+        if self.request and not any("MADE" in step for step in steps["after"]):
+            made = f"mode, NEW_REQUEST_AT({self.request}), {int(not self.is_persistent)}"
+            statements.append(f"if (result == MPI_SUCCESS) awaiting_other_request({made})")
+        return statements
 
     def recording(self, return_address: str, real_call: list[str]) -> list[str]:
         """The lines that record the call. `real_call` must leave its code in `result`."""
@@ -85,7 +105,8 @@ class Wrapped:
             counted = ["if (is_watching(&watch))", *(f"    {line}" for line in leave)]
         else:
             counted = self._when("has_taken_effect(result)", paused)
-        before += [f"wrapper_begin(mode, &call, &callee, {return_address})", *real_call]
+        before += [f"wrapper_begin(mode, &call, &callee, {return_address})"]
+        before += self.noted(return_address, real_call)
         return [
             *(f"{statement};" for statement in before),
             "if (is_paused(mode)) {",
