@@ -58,7 +58,8 @@ static float occupancy_of(const struct conversion *conversion, const struct kern
 {
     enum { WARP = 32 };
     const struct definitions *defined = &conversion->definitions;
-    uint32_t threads = (uint32_t)kernel->block_x * kernel->block_y * kernel->block_z;
+    uint32_t threads =
+        (uint32_t)kernel->block_x * (uint32_t)kernel->block_y * (uint32_t)kernel->block_z;
     uint32_t warps = (threads + WARP - 1) / WARP;
     for (size_t i = 0; i < defined->devices.count; i++) {
         const struct device_record *device = &defined->devices.at[i];

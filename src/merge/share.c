@@ -7,7 +7,8 @@
 #include <assert.h>
 #include <string.h>
 
-/* Members from outside the job are the one way for a group to be larger than the job. */
+/* Members from outside the job are the one way for a group to be larger than the job. The
+ * limit is for all groups together, since a few damaged bytes can stand for all of it. */
 enum { MAX_OUTSIDERS = 1 << 20 };
 
 #define T(name, path, meaning) static_assert(sizeof(struct name##_row) <= ROWS_MAX_SIZE, path);
@@ -74,7 +75,8 @@ void share_add_loss(struct share *share, struct losses_row row, enum table table
 }
 
 /* Leaves the members as they were unless all are sound. */
-static bool append_members(struct ids *members, const uint8_t *runs, size_t size, int ranks)
+static bool append_members(struct ids *members, const uint8_t *runs, size_t size, int ranks,
+                           size_t groups)
 {
     size_t before = members->count;
     bool sound = size > 0 && size % sizeof(struct rank_run) == 0;
@@ -82,7 +84,7 @@ static bool append_members(struct ids *members, const uint8_t *runs, size_t size
         struct rank_run run;
         memcpy(&run, runs + at, sizeof run);
         sound = run.count > 0 &&
-                members->count - before + (size_t)run.count <= (size_t)ranks + MAX_OUTSIDERS;
+                members->count + (size_t)run.count <= groups * (size_t)ranks + MAX_OUTSIDERS;
         for (int64_t i = 0; sound && i < run.count; i++) {
             int64_t rank = run.first + i * run.stride;
             sound = rank >= -1 && rank < ranks && ARRAY_PUSH(members, (int32_t)rank);
@@ -99,7 +101,8 @@ int32_t groups_add(struct groups *groups, const void *runs, size_t size, int ran
     if (id >= 0)
         return id;
     if (!ARRAY_REACH(&groups->first, dictionary_count(&groups->runs) + 1) ||
-        !append_members(&groups->members, runs, size, ranks))
+        !append_members(&groups->members, runs, size, ranks,
+                        (size_t)dictionary_count(&groups->runs) + 1))
         return -1;
     id = dictionary_add(&groups->runs, runs, size);
     if (id >= 0)

@@ -199,6 +199,36 @@ TEST(a_newer_spool_is_refused_by_name)
     close(fd);
 }
 
-RUN(CASE(every_record_becomes_its_row), CASE(a_block_that_is_both_logged_and_live_counts_once),
+TEST(a_few_damaged_groups_cannot_take_much_memory)
+{
+    struct groups groups = {0};
+    for (int32_t i = 0; i < 100; i++)
+        groups_add(&groups, &(struct rank_run){-1, 0, 1000000 + i}, sizeof(struct rank_run), 4);
+    assert_int_equal(groups.members.count, 1000000);
+    assert_int_equal(groups_add(&groups, &(struct rank_run){0, 1, 4}, sizeof(struct rank_run), 4),
+                     1);
+    groups_free(&groups);
+}
+
+TEST(losses_of_every_table_have_tallies_of_their_own)
+{
+    static const enum loss_cause causes[] = {LOSS_SPOOL_LIMIT, LOSS_SPOOL_FAILED,
+                                             LOSS_CAUSE_COUNT - 1};
+    for (int round = 0; round < 2; round++)
+        for (enum table table = 0; table < TABLE_COUNT; table++)
+            for (size_t i = 0; i < COUNT_OF(causes); i++)
+                loss_add(table, causes[i], 1 + table + 1000 * (int64_t)i, 0, 1);
+    for (enum table table = 0; table < TABLE_COUNT; table++) {
+        for (size_t i = 0; i < COUNT_OF(causes); i++)
+            assert_int_equal(spool_losses(spool_header(), table, causes[i]).count,
+                             2 * (1 + table + 1000 * i));
+        assert_int_equal(spool_losses(spool_header(), table, LOSS_DROPPED).count, 0);
+    }
+    memset(spool_header()->losses, 0, sizeof spool_header()->losses);
+}
+
+RUN(CASE(a_few_damaged_groups_cannot_take_much_memory),
+    CASE(losses_of_every_table_have_tallies_of_their_own), CASE(every_record_becomes_its_row),
+    CASE(a_block_that_is_both_logged_and_live_counts_once),
     CASE(damage_is_survived_and_no_reference_points_outside_its_table),
     CASE(a_spool_with_fewer_fields_reads_the_rest_as_zero), CASE(a_newer_spool_is_refused_by_name))
