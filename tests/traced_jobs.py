@@ -114,6 +114,13 @@ def mpirun(ranks, *command, launcher=()):
     return [cached("MPIEXEC_EXECUTABLE"), *launcher, "-np", ranks, *command]
 
 
+def by_rank(variable, values):
+    """A command prefix that gives each rank its own value."""
+    rank = "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}"
+    cases = " ".join(f"{i}) v={value};; " for i, value in enumerate(values))
+    return ["sh", "-c", f'case {rank} in {cases} esac; exec env {variable}=$v "$@"', "sh"]
+
+
 def said(result):
     """ranktrace's own lines on stderr, but for the progress that a slow machine would add."""
     return [line for line in result.stderr.splitlines() if re.match("ranktrace: (?!merging)", line)]

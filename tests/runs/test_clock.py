@@ -7,19 +7,12 @@ import numpy as np
 import pytest
 
 from fake_nodes import fake_launch
-from traced_jobs import program, traced
+from traced_jobs import by_rank, program, traced
 
 HOUR = 3600
 BURST = 50
 # With the rank's own stamps: the comparison itself is good to about this.
 METHOD_NS = 200
-
-
-def by_rank(variable, values):
-    """A command prefix that gives each rank its own value."""
-    rank = "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}"
-    cases = " ".join(f"{i}) v={value};; " for i, value in enumerate(values))
-    return ["sh", "-c", f'case {rank} in {cases} esac; exec env {variable}=$v "$@"', "sh"]
 
 
 def drifts(count):

@@ -11,10 +11,20 @@ from contextlib import suppress
 import h5py
 import pytest
 
-from runs.test_clock import by_rank
 from runs.test_trouble import lost, ring
 from survival.victims import Victim, preloading, recover, recovered, wait_until
-from traced_jobs import BUILD, RANKTRACE, Run, Trace, environment, execute, mpirun, program, traced
+from traced_jobs import (
+    BUILD,
+    RANKTRACE,
+    Run,
+    Trace,
+    by_rank,
+    environment,
+    execute,
+    mpirun,
+    program,
+    traced,
+)
 
 ROUNDS = 40_000
 OLD = "an earlier trace"

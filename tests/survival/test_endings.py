@@ -9,10 +9,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from runs.test_clock import HOUR, by_rank
 from survival import victims
 from survival.victims import FINALIZING, Victim, preloading, recovered, wait_until
-from traced_jobs import Trace, execute, program
+from traced_jobs import Trace, by_rank, execute, program
 
 ROUNDS = 3000
 NETWORK = {"ODD_DISK": "network"}
@@ -109,7 +108,7 @@ def test_on_a_network_file_system_a_kill_costs_the_last_second_and_says_so(tmp_p
 
 
 def test_the_clock_bound_of_killed_ranks_covers_their_drift(tmp_path):
-    skews = by_rank("SKEW", [f"{3 * HOUR},450", "0,-450"])
+    skews = by_rank("SKEW", ["10000,450", "0,-450"])
     prefix = [*skews, *preloading("tests/programs/libskewed_clock.so")]
     with Victim(tmp_path, "talking", 60, prefix=prefix, RANKTRACE_CLOCK="monotonic") as job:
         job.wait()
