@@ -81,11 +81,19 @@ trap '' USR1 TERM
 exec {their_input}>&-
 wait_for "$collectors"
 
-if [[ $trace -nt $collected/began ]]; then
-    rm -r -- "$collected"
-else
+# A program that outlives SIGTERM may still write the whole trace, also during the recovery.
+has_own_trace() {
+    [[ $trace -nt $collected/began ]]
+}
+
+recover() {
     printf 'Recovering the trace. If that is cut short, run: ranktrace recover %q/*/ -o %q\n' \
         "$collected" "$trace"
-    ranktrace recover -o "$trace" -- "$collected"/*/ && rm -r -- "$collected"
+    ranktrace recover -o "$collected/trace.h5" -- "$collected"/*/ &&
+        { has_own_trace || mv -T -- "$collected/trace.h5" "$trace"; }
+}
+
+if has_own_trace || recover; then
+    rm -r -- "$collected"
 fi
 wait_for "$program"
