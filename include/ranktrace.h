@@ -1,4 +1,12 @@
-/* Lets a framework label its CUDA calls with its own correlation ids:
+/* Lets a program choose what is recorded:
+ *
+ *     ranktrace_start();                     ranktrace_stop();
+ *     ranktrace_start_parts("cuda,gpu");     ranktrace_stop_parts("mpi");
+ *     ranktrace_next_iteration();            at the top of each one, for --iterations
+ *
+ * These act on all threads of the calling process. The parts are those of --parts.
+ *
+ * And lets a framework label its CUDA calls with its own correlation ids:
  *
  *     ranktrace_push_id(operation_id);
  *     launch_kernels();
@@ -73,15 +81,47 @@ static inline void ranktrace_push_id(uint64_t id)
         push(id);
 }
 
+static inline void ranktrace_internal_call(void **known, const char *name)
+{
+    void *found = ranktrace_internal_function(known, name);
+    void (*call)(void);
+    memcpy(&call, &found, sizeof call);
+    if (call)
+        call();
+}
+
+static inline void ranktrace_internal_switch(void **known, const char *name, const char *parts)
+{
+    void *found = ranktrace_internal_function(known, name);
+    void (*call)(const char *);
+    memcpy(&call, &found, sizeof call);
+    if (call)
+        call(parts);
+}
+
 /* A pop of an empty stack does nothing. */
 static inline void ranktrace_pop_id(void)
 {
     static void *known;
-    void *found = ranktrace_internal_function(&known, "ranktrace_pop_id");
-    void (*pop)(void);
-    memcpy(&pop, &found, sizeof pop);
-    if (pop)
-        pop();
+    ranktrace_internal_call(&known, "ranktrace_pop_id");
+}
+
+static inline void ranktrace_start_parts(const char *parts)
+{
+    static void *known;
+    ranktrace_internal_switch(&known, "ranktrace_start_parts", parts);
+}
+
+static inline void ranktrace_stop_parts(const char *parts)
+{
+    static void *known;
+    ranktrace_internal_switch(&known, "ranktrace_stop_parts", parts);
+}
+
+static inline void ranktrace_next_iteration(void)
+{
+    static void *known;
+    ranktrace_internal_call(&known, "ranktrace_next_iteration");
 }
 
 #else
@@ -95,5 +135,30 @@ static inline void ranktrace_pop_id(void)
 {
 }
 
+static inline void ranktrace_start_parts(const char *parts)
+{
+    (void)parts;
+}
+
+static inline void ranktrace_stop_parts(const char *parts)
+{
+    (void)parts;
+}
+
+static inline void ranktrace_next_iteration(void)
+{
+}
+
 #endif
+
+static inline void ranktrace_start(void)
+{
+    ranktrace_start_parts("all");
+}
+
+static inline void ranktrace_stop(void)
+{
+    ranktrace_stop_parts("all");
+}
+
 #endif

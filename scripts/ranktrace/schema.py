@@ -101,6 +101,7 @@ OPTIONAL: dict[str, dict[str, str]] = {
         **dict.fromkeys(("gpu_start", "gpu_end"), TIME),
     },
     "marks": {"rank": RANK, "thread": NUMBER, **_TIMES, "name": TEXT, "parent": "row:ranges"},
+    "windows": {"rank": RANK, **_TIMES, **dict.fromkeys(("part", "opened_by", "closed_by"), TEXT)},
     "cpu/samples": {**_THREAD_TIMES, "stack": "row:stacks", "on_cpu": FLAG, "state": TEXT},
     "cpu/sampling": {**_THREAD_TIMES, "method": TEXT, "samples": NUMBER, "cpu_ns": NUMBER},
     "mpi/polls": {

@@ -20,7 +20,7 @@ const char *option_values(const struct option_definition *option)
         [OPTION_PATH] = "PATH",       [OPTION_TEXT] = "TEXT",     [OPTION_PAIRS] = "KEY=VALUE",
         [OPTION_SIZE] = "SIZE",       [OPTION_DURATION] = "TIME", [OPTION_SWITCH] = "on|off",
         [OPTION_RATE] = "on|off|RATE"};
-    return option->kind == OPTION_CHOICE ? option->choices : kinds[option->kind];
+    return *option->choices ? option->choices : kinds[option->kind];
 }
 
 static void print_wrapped(const char *text)

@@ -4,9 +4,11 @@
 #include "cli/environment.h"
 #include "cli/option_flags.h"
 #include "cli/option_help.h"
+#include "core/chosen_parts.h"
 #include "core/failure.h"
 #include "core/files.h"
 #include "core/message.h"
+#include "core/schedule.h"
 #include "core/variables.h"
 
 #include <errno.h>
@@ -84,15 +86,13 @@ static void keep_quiet(const char *format, ...)
     (void)format;
 }
 
-static bool hand_library_on(void)
+static bool hand_library_on(const struct options *options)
 {
-    static struct options options;
     char library[PATH_MAX] = LIBRARY;
     if (!path_in_installation(LIBRARY, library) || access(library, R_OK) != 0)
         return fail("cannot find %s: %s", library, strerror(errno));
-    options_from_environment(&options, keep_quiet);
-    return preload(library) && inject(CUDA_VARIABLE, options.gpu, library) &&
-           inject(NVTX_VARIABLE, options.nvtx, library) && inject_into_nccl(&options, library) &&
+    return preload(library) && inject(CUDA_VARIABLE, options->gpu, library) &&
+           inject(NVTX_VARIABLE, options->nvtx, library) && inject_into_nccl(options, library) &&
            mark_run();
 }
 
@@ -125,7 +125,13 @@ int command_run(int argc, char **argv)
         say("the program to run is missing: ranktrace run [OPTIONS] -- PROGRAM [ARGUMENTS].");
         return EXIT_WRONG_CALL;
     }
-    if (!hand_library_on()) {
+    static struct options options;
+    options_from_environment(&options, keep_quiet);
+    if (!schedule_read(&options, &(struct schedule){0}) || !chosen_parts_check(&options)) {
+        say("%s.", failure());
+        return EXIT_WRONG_CALL;
+    }
+    if (!hand_library_on(&options)) {
         say("%s.", failure());
         return EXIT_FAILURE;
     }

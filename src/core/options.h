@@ -23,6 +23,7 @@
       "When to write the trace. later aligns the clocks, keeps the buffers and prints the recover command.") \
     O(start,        START,        CHOICE,   "now|paused", "now", \
       "Whether recording begins with the job, or waits to be switched on.") \
+    WINDOWS_OPTIONS(O) \
     O(meta,         META,         PAIRS,    "", "", \
       "Keys and values of your own, for /metadata. The flag takes one pair and may be repeated; the variable takes several, between commas.") \
     O(clock,        CLOCK,        CHOICE,   "auto|tsc|monotonic", "auto", \

@@ -13,10 +13,10 @@ atomic_uint switched_on = ALL_PARTS, switched_warm;
 static struct {
     pthread_mutex_t lock;
     bool begun;
-    atomic_bool ended;
+    atomic_bool ended, were_on;
     unsigned asked_for, decided;
     int listeners;
-    void (*follow[PART_COUNT])(void);
+    void (*follow[2 * PART_COUNT])(void);
 } switches = {.lock = PTHREAD_MUTEX_INITIALIZER, .asked_for = ALL_PARTS};
 
 const char *part_name(int number)
@@ -57,6 +57,7 @@ int parts_parse(const char *names)
 static void record(int64_t time, unsigned on, const char *by)
 {
     struct switched_record change = {time, on, journal_text(by), switches.asked_for};
+    switches.were_on = switches.were_on || on;
     struct lane *lane = journal_lock();
     if (!put_switched(lane, change))
         lane_lose(lane, TABLE_windows);
@@ -67,6 +68,14 @@ static void tell_listeners(void)
 {
     for (int i = 0; i < switches.listeners; i++)
         switches.follow[i]();
+}
+
+void switches_expect(unsigned on)
+{
+    pthread_mutex_lock(&switches.lock);
+    if (!switches.begun)
+        switched_on = (switched_on & switches.decided) | (on & ~switches.decided);
+    pthread_mutex_unlock(&switches.lock);
 }
 
 void switches_begin(unsigned asked_for, unsigned on)
@@ -115,6 +124,19 @@ void switches_set(unsigned parts, enum switch_position position, const char *by)
            (switched_warm & ~parts) | (position == SWITCH_WARM ? parts : 0), by);
     pthread_mutex_unlock(&switches.lock);
     errno = saved_errno;
+}
+
+void switches_withdraw(unsigned parts, const char *by)
+{
+    pthread_mutex_lock(&switches.lock);
+    switches.asked_for &= ~parts;
+    change(switched_on & ~parts, switched_warm & ~parts, by);
+    pthread_mutex_unlock(&switches.lock);
+}
+
+bool switches_were_on(void)
+{
+    return switches.were_on;
 }
 
 void switches_end(void)

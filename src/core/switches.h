@@ -33,14 +33,23 @@ int parts_parse(const char *names);
 /* A part that is warm runs as if it were on, but what it yields is not kept. */
 enum switch_position { SWITCH_OFF, SWITCH_WARM, SWITCH_ON };
 
+/* Before switches_begin: the parts that will begin on, as far as that is known. */
+void switches_expect(unsigned on);
+
 /* Once the spool is open. Parts outside `asked_for` stay off for good. Those in `on` begin on,
- * unless they have been switched already. Until then every part counts as on. */
+ * unless they have been switched already. Until then every part counts as on, or as expected. */
 void switches_begin(unsigned asked_for, unsigned on);
 
 unsigned switches_asked_for(void);
 
 /* `by` says who did it, in a word or two for the trace, and must last. */
 void switches_set(unsigned parts, enum switch_position position, const char *by);
+
+/* These parts go off for good. */
+void switches_withdraw(unsigned parts, const char *by);
+
+/* Whether any part has been on since switches_begin. */
+bool switches_were_on(void);
 
 /* The switches stay as they are from here on. */
 void switches_end(void);

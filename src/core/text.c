@@ -102,3 +102,14 @@ size_t text_distance(const char *typed, size_t length, const char *name)
     }
     return row[length];
 }
+
+int64_t text_take_number(const char **text)
+{
+    size_t digits = strspn(*text, "0123456789");
+    if (digits == 0 || digits > 18)
+        return -1;
+    int64_t number = 0;
+    for (; digits; digits--)
+        number = number * 10 + (*(*text)++ - '0');
+    return number;
+}

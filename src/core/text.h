@@ -19,6 +19,9 @@ bool text_append_quoted(struct bytes *out, const char *text);
 /* Edits from what was typed to a name in lower case, with letter case and '-' for '_' free. */
 size_t text_distance(const char *typed, size_t length, const char *name);
 
+/* Reads up to 18 digits and moves past them; -1 if there are none, or more. */
+int64_t text_take_number(const char **text);
+
 /* "512 B", "1.5 MiB". */
 void text_of_size(uint64_t size, char out[static 16]);
 

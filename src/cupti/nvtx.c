@@ -144,8 +144,7 @@ static uint64_t start_wide(const wchar_t *text)
 
 static void end(uint64_t id)
 {
-    if (id & 1)
-        nvtx_record(&(struct nvtx_event){.kind = KIND_range_end, .id = (int64_t)(id >> 1)});
+    nvtx_record_end(&(struct nvtx_event){.kind = KIND_range_end, .id = (int64_t)(id >> 1)}, id & 1);
 }
 
 /* Ids are unique across the domains. */

@@ -1,8 +1,9 @@
 #include "cupti/nvtx_backlog.h"
 
+#include "cupti/nvtx_waiting.h"
+
 #include <errno.h>
 #include <pthread.h>
-#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -10,20 +11,6 @@
 /* Once rows are refused there is still room for names and ids, and beyond that for the ends of
  * all that was kept. */
 enum { ROWS_LIMIT = 16 << 20, NAMES_LIMIT = ROWS_LIMIT + (1 << 20), ENDS_LIMIT = 2 * NAMES_LIMIT };
-
-/* Which of the two will be the local counter is not known yet. */
-struct stamp {
-    int64_t processor, monotonic;
-};
-
-struct waiting {
-    struct waiting *next, *previous;
-    struct nvtx_event event;
-    struct attributes_record attributes;
-    struct stamp stamp;
-    int32_t tid;
-    char name[];
-};
 
 struct refusals {
     int64_t count;
@@ -33,17 +20,11 @@ struct refusals {
 static struct {
     pthread_mutex_t lock;
     bool closed, full;
-    struct waiting *first, *last;
-    size_t size;
+    struct waiting_list list;
     struct refusals ranges, marks;
 } backlog = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static _Thread_local int32_t own_tid;
-
-static struct stamp stamp_now(void)
-{
-    return (struct stamp){clock_processor_counter(), clock_monotonic_ns()};
-}
 
 static void lock(void)
 {
@@ -55,21 +36,13 @@ static void unlock(void)
     pthread_mutex_unlock(&backlog.lock);
 }
 
-static void drop(struct waiting *waiting)
-{
-    *(waiting->previous ? &waiting->previous->next : &backlog.first) = waiting->next;
-    *(waiting->next ? &waiting->next->previous : &backlog.last) = waiting->previous;
-    backlog.size -= sizeof *waiting + waiting->event.name_size;
-    free(waiting);
-}
-
 /* The child of a fork may be recorded by itself, and has done none of this. */
 static void unlock_in_child(void)
 {
-    for (struct waiting *waiting = backlog.first, *next; waiting; waiting = next) {
+    for (struct waiting *waiting = backlog.list.first, *next; waiting; waiting = next) {
         next = waiting->next;
         if (waiting->event.kind != KIND_category_name)
-            drop(waiting);
+            waiting_drop(&backlog.list, waiting);
     }
     backlog.full = false;
     backlog.ranges.count = backlog.marks.count = 0;
@@ -91,23 +64,7 @@ static void lock_guarded(void)
 
 static bool append(const struct nvtx_event *event, size_t limit)
 {
-    size_t size = sizeof(struct waiting) + event->name_size;
-    struct waiting *waiting = backlog.size + size <= limit ? malloc(size) : NULL;
-    if (!waiting)
-        return false;
-    *waiting = (struct waiting){
-        .previous = backlog.last, .event = *event, .stamp = stamp_now(), .tid = own_tid};
-    if (event->attributes) {
-        waiting->attributes = *event->attributes;
-        waiting->event.attributes = &waiting->attributes;
-    }
-    if (event->name_size)
-        memcpy(waiting->name, event->name, event->name_size);
-    waiting->event.name = waiting->name;
-    *(backlog.last ? &backlog.last->next : &backlog.first) = waiting;
-    backlog.last = waiting;
-    backlog.size += size;
-    return true;
+    return waiting_append(&backlog.list, event, own_tid, limit);
 }
 
 /* The thread may be gone by the time that there is a spool. */
@@ -138,11 +95,11 @@ static bool keep_row(const struct nvtx_event *event)
 static bool take_back_id(uint32_t level)
 {
     enum { MOST_STEPS = 64 };
-    struct waiting *waiting = backlog.last;
+    struct waiting *waiting = backlog.list.last;
     for (int steps = 0; waiting && steps < MOST_STEPS; steps++, waiting = waiting->previous) {
         if (waiting->event.kind == KIND_id_push && waiting->tid == own_tid &&
             waiting->event.level == level) {
-            drop(waiting);
+            waiting_drop(&backlog.list, waiting);
             return true;
         }
     }
@@ -172,45 +129,20 @@ enum backlog_answer nvtx_backlog_add(const struct nvtx_event *event)
     return answer;
 }
 
-/* `offset` is not 0 only for a counter that a test has shifted. */
-static int64_t counter_at(struct stamp stamp, int64_t offset)
+static void count_refusals(enum table table, const struct refusals *refusals)
 {
-    return clock_is_tsc() ? stamp.processor + offset : stamp.monotonic;
-}
-
-static void date_back(int64_t time)
-{
-    struct spool_header *header = spool_header();
-    if (header && header->started.counter - time > header->backdated)
-        header->backdated = header->started.counter - time;
-}
-
-static void count_refusals(enum table table, const struct refusals *refusals, int64_t offset)
-{
-    loss_add(table, LOSS_EARLY, refusals->count, counter_at(refusals->first, offset),
-             counter_at(refusals->last, offset));
+    loss_add(table, LOSS_EARLY, refusals->count, stamp_counter(refusals->first),
+             stamp_counter(refusals->last));
 }
 
 /* They get a lane of their own, since the caller's may hold later records already. */
-static void write_events(bool only_ids, int64_t offset)
+static void write_events(bool only_ids)
 {
-    struct lane lane = {0};
-    int32_t tid = 0;
-    for (struct waiting *waiting = backlog.first, *next; waiting; waiting = next) {
-        next = waiting->next;
-        if (!only_ids || nvtx_event_is_id(&waiting->event)) {
-            int64_t time = counter_at(waiting->stamp, offset);
-            if (nvtx_event_table(&waiting->event) != TABLE_none)
-                date_back(time);
-            if (waiting->tid != tid &&
-                put_as_thread(&lane, (struct as_thread_record){waiting->tid}))
-                tid = waiting->tid;
-            /* A lane that has stopped still takes ends, which must not pass for another thread's.
-             */
-            if (waiting->tid == tid || !nvtx_event_ends(&waiting->event))
-                nvtx_event_write(&lane, &waiting->event, &time);
-        }
-        drop(waiting);
+    struct late_lane lane = {0};
+    for (struct waiting *waiting; (waiting = backlog.list.first);) {
+        if (!only_ids || nvtx_event_is_id(&waiting->event))
+            waiting_write(&lane, waiting);
+        waiting_drop(&backlog.list, waiting);
     }
 }
 
@@ -218,11 +150,10 @@ void nvtx_backlog_close(bool only_ids, void (*then)(void))
 {
     int saved_errno = errno;
     lock_guarded();
-    int64_t offset = clock_reads_processor ? 0 : clock_now() - clock_processor_counter();
-    write_events(only_ids, offset);
+    write_events(only_ids);
     if (!only_ids) {
-        count_refusals(TABLE_ranges, &backlog.ranges, offset);
-        count_refusals(TABLE_marks, &backlog.marks, offset);
+        count_refusals(TABLE_ranges, &backlog.ranges);
+        count_refusals(TABLE_marks, &backlog.marks);
     }
     backlog.closed = true;
     then();

@@ -1,5 +1,6 @@
-/* Takes annotations from the calling thread to where they belong now: the backlog, the thread's
- * lane, or nowhere. Any thread, at any time; errno is kept. It implements nvtx_start and nvtx_stop.
+/* Takes annotations from the calling thread to where they belong now: the backlog, the held ones,
+ * the thread's lane, or nowhere. Any thread, at any time; errno is kept. It implements nvtx_start
+ * and nvtx_stop.
  */
 #ifndef RANKTRACE_CUPTI_NVTX_RECORDER_H
 #define RANKTRACE_CUPTI_NVTX_RECORDER_H
@@ -13,8 +14,9 @@ bool nvtx_is_wanted(void);
 /* Whether they go to a spool right now. */
 bool nvtx_is_recording(void);
 
-/* Whether it was stored. */
+/* Whether it was stored, or is held. */
 bool nvtx_record(const struct nvtx_event *event);
+void nvtx_record_end(const struct nvtx_event *event, bool start_was_stored);
 
 /* These fill in the event's level and give it, or -1 for a pop of an empty stack. A push without
  * an event is only counted. */

@@ -1,6 +1,7 @@
 /* The ways in that CUDA and NVTX take, when their variables name this library, and the way out for
  * a process that never calls MPI_Init. */
 #include "core/message.h"
+#include "core/scheduler.h"
 #include "core/variables.h"
 #include "cupti/gpu.h"
 #include "lifecycle/rank.h"
@@ -43,6 +44,7 @@ EXPORTED int InitializeInjection(void)
  * program has loaded its own, and cost the records of the children that it is yet to fork. */
 EXPORTED int InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t id))
 {
+    scheduler_wake();
     return gpu_attach_nvtx(get_export_table);
 }
 

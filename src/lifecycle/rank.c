@@ -9,6 +9,7 @@
 #include "lifecycle/description.h"
 #include "lifecycle/recording.h"
 #include "lifecycle/trace_name.h"
+#include "lifecycle/windows.h"
 #include "merge/announce.h"
 #include "merge/tree.h"
 #include "pmpi/awaiting.h"
@@ -119,6 +120,7 @@ bool rank_start(int result)
         leave_init(result);
         return false;
     }
+    windows_take_rank(&rank.recording->options, rank.link->member);
     bool has_spool = recording_open();
     rank.clock = has_spool ? &spool_header()->clock : &rank.spare_clock;
     if (has_spool) {
@@ -138,6 +140,7 @@ bool rank_start(int result)
     failure_clear();
     tree_agree(rank.link); /* no rank competes for a core while others still measure */
     control_settle();
+    windows_link(rank.link, &rank.clock->map);
 
     if (has_spool)
         wrappers_start(rank.recording->options.mpi_queries);

@@ -2,6 +2,7 @@
 
 #include "core/failure.h"
 #include "core/notes.h"
+#include "core/scheduler.h"
 #include "core/spool.h"
 #include "core/switches.h"
 #include "core/variables.h"
@@ -10,6 +11,7 @@
 #include "lifecycle/control.h"
 #include "lifecycle/description.h"
 #include "lifecycle/heartbeat.h"
+#include "lifecycle/windows.h"
 #include "merge/annotated.h"
 #include "pmpi/messages.h"
 #include "pmpi/wrapper.h"
@@ -41,6 +43,7 @@ static void disown(void)
     own.state = RECORDING_DISOWNED;
     wrappers_stop();
     cpu_sampling_disown();
+    scheduler_disown();
     switches_end();
     gpu_disown();
     spool_disown();
@@ -78,13 +81,6 @@ struct recording *recording_prepare(void)
     return &own.recording;
 }
 
-static unsigned parts_asked_for(const struct options *options)
-{
-    return PART_mpi | (options->gpu ? PART_cuda | PART_gpu : 0) |
-           (options->nvtx ? PART_ranges : 0) | (options->cpu_sampling ? PART_cpu : 0) |
-           (options->gpu && options->pc_sampling ? PART_pc_sampling : 0);
-}
-
 static void open_spool(void)
 {
     struct recording *recording = &own.recording;
@@ -100,8 +96,7 @@ static void open_spool(void)
     if (opened) {
         notes_begin_storing();
         describe_process(&recording->options, role);
-        switches_begin(parts_asked_for(&recording->options),
-                       recording->options.start == START_NOW ? ALL_PARTS : 0);
+        windows_begin(&recording->options, role->launch.rank);
         spool_beat();
         failure_clear();
     }
@@ -157,6 +152,7 @@ void recording_start(bool inside_cuda)
     call_sites_start(&own.recording.options);
     own.has_gpu = gpu_start(&own.recording.options, inside_cuda);
     is_gpu_memory = own.has_gpu ? gpu_holds : NULL;
+    scheduler_start(!inside_cuda);
     heartbeat_start();
     cpu_sampling_start(&own.recording.options);
     control_start_unlinked(&own.recording);
@@ -176,6 +172,7 @@ void recording_stop(void)
     if (!atomic_compare_exchange_strong(&own.start, &expected, STARTED))
         wait_for_start();
     control_stop_switching();
+    scheduler_stop();
     cpu_sampling_stop();
     switches_end();
     heartbeat_stop();

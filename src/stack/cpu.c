@@ -3,6 +3,7 @@
 #include "core/failure.h"
 #include "core/notes.h"
 #include "core/own_thread.h"
+#include "core/switches.h"
 #include "stack/cpu_thread.h"
 
 #include <errno.h>
@@ -26,8 +27,10 @@ enum {
 };
 
 static struct {
-    atomic_bool running;
-    atomic_int stopping; /* a futex */
+    atomic_bool running, stopping;
+    atomic_int wakings; /* a futex */
+    _Atomic int64_t closed;
+    bool sampling;
     pthread_t collector;
     sem_t has_begun;
     pthread_mutex_t working; /* held during a round */
@@ -85,7 +88,7 @@ static void look_for_waits(void)
         return;
     int64_t began_ns = clock_kernel_ns(CLOCK_THREAD_CPUTIME_ID);
     for (size_t i = 0; i < cpu.threads.count; i++)
-        cpu_thread_look_for_wait(&cpu.threads.at[i]);
+        cpu_thread_look_for_wait(&cpu.threads.at[i], &cpu.round);
     int64_t rest_ns = (clock_kernel_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns) * REST_FOR_EACH_LOOK;
     cpu.next_look_ns =
         cpu.round.now.monotonic_ns + (rest_ns < LONGEST_REST_NS ? rest_ns : LONGEST_REST_NS);
@@ -118,41 +121,85 @@ static void make_last_round(void)
     }
     if (unseen_ns >= ROUND_NS && unseen_ns >= cpu.round.period_ns)
         loss_add(TABLE_cpu_samples, LOSS_CPU_UNSEEN, unseen_ns / cpu.round.period_ns, cpu.began,
-                 clock_now());
-    ARRAY_FREE(&cpu.threads);
-    ARRAY_FREE(&cpu.listed);
+                 cpu_round_clip(&cpu.round, clock_now()));
     cpu_signal_release();
+}
+
+/* Those of the last window, some of which have ended during the pause. */
+static void forget_threads(void)
+{
+    for (size_t i = 0; i < cpu.threads.count; i++)
+        if (cpu.threads.at[i].inbox && task_cpu_ns(cpu.threads.at[i].tid) < 0)
+            cpu_inbox_return(cpu.threads.at[i].inbox);
+    cpu.threads.count = 0;
 }
 
 /* The thread that starts the sampler waits for this, and may hold the loader's lock. */
 static void make_first_round(void)
 {
+    forget_threads();
     cpu.round.has_signal = cpu_signal_claim();
     cpu.round.now = clock_pair_now();
-    cpu.began = cpu.round.now.counter;
+    cpu.began = cpu_round_clip(&cpu.round, cpu.round.now.counter);
     cpu.renewed_ns = cpu.round.now.monotonic_ns;
     find_threads(false);
     cpu.explained_ns = clock_kernel_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
-static void collect(void)
+/* A window may have closed and another opened since the last step. */
+static void step(bool last)
 {
     pthread_mutex_lock(&cpu.working);
-    make_first_round();
+    if (cpu.sampling && (last || cpu.closed != INT64_MAX)) {
+        make_last_round();
+        cpu.sampling = false;
+    }
+    if (cpu.sampling) {
+        make_round();
+    } else if (!last) {
+        cpu.closed = INT64_MAX;
+        cpu.sampling = switched_on & PART_cpu;
+        if (cpu.sampling)
+            make_first_round();
+    }
     pthread_mutex_unlock(&cpu.working);
+}
+
+static void collect(void)
+{
+    int wakings = cpu.wakings;
+    step(false);
     sem_post(&cpu.has_begun);
     for (bool last = false; !last;) {
         bool hasty = cpu.round.now.monotonic_ns < cpu.hasty_until_ns;
         struct timespec pause = {0, hasty ? HASTY_ROUND_NS : ROUND_NS};
-        syscall(SYS_futex, &cpu.stopping, FUTEX_WAIT_PRIVATE, 0, &pause);
+        syscall(SYS_futex, &cpu.wakings, FUTEX_WAIT_PRIVATE, wakings, cpu.sampling ? &pause : NULL);
+        wakings = cpu.wakings;
         last = cpu.stopping;
-        pthread_mutex_lock(&cpu.working);
-        if (last)
-            make_last_round();
-        else
-            make_round();
-        pthread_mutex_unlock(&cpu.working);
+        step(last);
     }
+    ARRAY_FREE(&cpu.threads);
+    ARRAY_FREE(&cpu.listed);
+}
+
+static void wake_collector(void)
+{
+    cpu.wakings++;
+    syscall(SYS_futex, &cpu.wakings, FUTEX_WAKE_PRIVATE, 1);
+}
+
+/* Samples need no warm-up. */
+static void follow_switch(void)
+{
+    static bool was_on;
+    bool on = switch_is_on(PART_cpu);
+    int64_t open = INT64_MAX;
+    if (on == was_on)
+        return;
+    was_on = on;
+    if (!on)
+        atomic_compare_exchange_strong(&cpu.closed, &open, clock_now());
+    wake_collector();
 }
 
 /* In a round the collector may hold the loader's lock, which a child would inherit locked. It may
@@ -178,7 +225,9 @@ void cpu_sampling_start(const struct options *options)
     cpu.round = (struct cpu_round){.rate = options->cpu_sampling,
                                    .period_ns = SECOND_NS / options->cpu_sampling,
                                    .use_perf = options->cpu_method == CPU_METHOD_AUTO,
-                                   .before = clock_pair_now()};
+                                   .before = clock_pair_now(),
+                                   .closed = &cpu.closed};
+    switches_listen(follow_switch);
     python_find();
     pthread_atfork(before_fork, after_fork, NULL);
     sem_init(&cpu.has_begun, 0, 0);
@@ -197,7 +246,7 @@ void cpu_sampling_stop(void)
     if (!cpu.running)
         return;
     cpu.stopping = true;
-    syscall(SYS_futex, &cpu.stopping, FUTEX_WAKE_PRIVATE, 1);
+    wake_collector();
     pthread_join(cpu.collector, NULL);
     cpu.running = false;
 }

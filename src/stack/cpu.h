@@ -2,7 +2,8 @@
  * One thread at a time calls these.
  *
  * A thread of ours, the collector, finds the program's threads, gives each a source of samples
- * (cpu_source.h) and writes what they yield to the spool. Nothing is interposed. */
+ * (cpu_source.h) and writes what they yield to the spool. Nothing is interposed. While the part
+ * `cpu` is off (core/switches.h) there are no sources and no handler, and the collector sleeps. */
 #ifndef RANKTRACE_STACK_CPU_H
 #define RANKTRACE_STACK_CPU_H
 

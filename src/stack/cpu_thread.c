@@ -34,25 +34,41 @@ static int64_t ticks(const struct cpu_round *round, int64_t ns)
                      (double)passed_ns);
 }
 
-static void mark(struct cpu_thread *thread, struct cpu_moment at, enum cpu_state state,
-                 uint32_t frame)
+int64_t cpu_round_clip(const struct cpu_round *round, int64_t time)
+{
+    int64_t closed = *round->closed;
+    return time < closed ? time : closed;
+}
+
+/* The collector hears a little late that the window has closed, and keeps nothing of that time. */
+static void mark(struct cpu_thread *thread, const struct cpu_round *round, struct cpu_moment at,
+                 enum cpu_state state, uint32_t frame)
 {
     at.time = at_least(at.time, thread->marked.time);
     at.cpu_ns = at_least(at.cpu_ns, thread->marked.cpu_ns);
+    if (state != CPU_BLOCKED)
+        thread->settled_cpu_ns = at.cpu_ns;
+    int64_t kept = at_least(cpu_round_clip(round, at.time), thread->marked.time);
+    if (kept < at.time) {
+        double share =
+            (double)(kept - thread->marked.time) / (double)(at.time - thread->marked.time);
+        at.cpu_ns =
+            thread->marked.cpu_ns + (int64_t)((double)(at.cpu_ns - thread->marked.cpu_ns) * share);
+        at.time = kept;
+        state = state == CPU_SAMPLED ? CPU_UNSAMPLED : state;
+    }
     struct cpu_mark_record record = {thread->tid, at.time, at.cpu_ns - thread->marked.cpu_ns, state,
                                      frame};
     if (!put_cpu_mark(&this_lane, record))
         loss_add(TABLE_cpu_samples, this_lane.cause, 1, thread->marked.time, at.time);
     thread->marked = at;
-    if (state != CPU_BLOCKED)
-        thread->settled_cpu_ns = at.cpu_ns;
 }
 
 /* A wait is marked when it is first seen, and again with the last moment at which it still held. */
-static void mark_wait_so_far(struct cpu_thread *thread)
+static void mark_wait_so_far(struct cpu_thread *thread, const struct cpu_round *round)
 {
     if (thread->blocked && thread->seen.time > thread->marked.time)
-        mark(thread, thread->seen, CPU_BLOCKED, thread->blocked_frame);
+        mark(thread, round, thread->seen, CPU_BLOCKED, thread->blocked_frame);
 }
 
 /* Counts the samples that were due in so much CPU time. The remainder is carried over. */
@@ -61,9 +77,12 @@ static void lose_time(const struct cpu_round *round, enum loss_cause cause, int6
 {
     static int64_t left_over_ns[LOSS_CAUSE_COUNT];
     int64_t *left_ns = &left_over_ns[cause];
+    if (since >= *round->closed)
+        return;
     *left_ns += ns;
     if (*left_ns >= round->period_ns)
-        loss_add(TABLE_cpu_samples, cause, *left_ns / round->period_ns, since, clock_now());
+        loss_add(TABLE_cpu_samples, cause, *left_ns / round->period_ns, since,
+                 cpu_round_clip(round, clock_now()));
     *left_ns %= round->period_ns;
 }
 
@@ -73,7 +92,7 @@ static void collect(struct cpu_thread *thread, const struct cpu_round *round)
     int64_t lost = atomic_exchange(&thread->inbox->lost, 0);
     while (cpu_inbox_read(thread->inbox, &sample)) {
         thread->doubts = 0;
-        mark(thread, (struct cpu_moment){sample.time, sample.cpu_ns}, CPU_SAMPLED,
+        mark(thread, round, (struct cpu_moment){sample.time, sample.cpu_ns}, CPU_SAMPLED,
              cpu_stack_frame(&sample.stack));
     }
 
@@ -88,10 +107,10 @@ static void collect(struct cpu_thread *thread, const struct cpu_round *round)
         if (most >= 0 && at.cpu_ns > most)
             at.cpu_ns = most;
         cpu_stack_of_leaf(&sample.stack, leaf.pc);
-        mark(thread, at, CPU_SAMPLED, cpu_stack_frame(&sample.stack));
+        mark(thread, round, at, CPU_SAMPLED, cpu_stack_frame(&sample.stack));
     }
     if (lost)
-        loss_add(TABLE_cpu_samples, LOSS_CPU_FULL, lost, since, clock_now());
+        loss_add(TABLE_cpu_samples, LOSS_CPU_FULL, lost, since, cpu_round_clip(round, clock_now()));
 }
 
 static enum cpu_method open_source(struct cpu_thread *thread, const struct cpu_round *round)
@@ -156,10 +175,10 @@ static void end_method(struct cpu_thread *thread, const struct cpu_round *round)
     last.renew = true;
     cpu_source_silence(&thread->inbox->source);
     thread->inbox->open = false;
-    mark_wait_so_far(thread);
+    mark_wait_so_far(thread, round);
     collect(thread, round);
     cpu_source_close(&thread->inbox->source);
-    mark(thread, thread->seen, CPU_UNSAMPLED, 0);
+    mark(thread, round, thread->seen, CPU_UNSAMPLED, 0);
     account_for_deafness(thread, &last);
     thread->deaf_ns = 0;
     thread->blocked = false;
@@ -193,6 +212,7 @@ bool cpu_thread_begin(struct cpu_thread *thread, const struct cpu_round *round, 
         int64_t born = thread->seen.time - ticks(round, thread->seen.cpu_ns);
         thread->marked = (struct cpu_moment){born, 0};
     }
+    thread->marked.time = cpu_round_clip(round, thread->marked.time);
     thread->first_cpu_ns = thread->settled_cpu_ns = thread->marked.cpu_ns;
     if (is_ours(thread))
         return true;
@@ -204,13 +224,13 @@ bool cpu_thread_begin(struct cpu_thread *thread, const struct cpu_round *round, 
     begin_method(thread, round, mask_of(thread, round) == MASK_OPEN);
     if (is_new) {
         lose_time(round, LOSS_CPU_UNSEEN, thread->seen.cpu_ns, thread->marked.time);
-        mark(thread, thread->seen, CPU_UNSAMPLED, 0);
+        mark(thread, round, thread->seen, CPU_UNSAMPLED, 0);
     }
     return true;
 }
 
 /* What the kernel shows counts only if the thread has stood still all the while. */
-void cpu_thread_look_for_wait(struct cpu_thread *thread)
+void cpu_thread_look_for_wait(struct cpu_thread *thread, const struct cpu_round *round)
 {
     if (!thread->inbox || thread->blocked || thread->busy)
         return;
@@ -222,7 +242,7 @@ void cpu_thread_look_for_wait(struct cpu_thread *thread)
         return;
     thread->blocked = true;
     thread->blocked_frame = cpu_stack_frame(&sample.stack);
-    mark(thread, thread->seen, CPU_BLOCKED, thread->blocked_frame);
+    mark(thread, round, thread->seen, CPU_BLOCKED, thread->blocked_frame);
 }
 
 static void review_method(struct cpu_thread *thread, const struct cpu_round *round, bool ran,
@@ -272,7 +292,7 @@ bool cpu_thread_follow(struct cpu_thread *thread, const struct cpu_round *round)
     int64_t ran_ns = now.cpu_ns - thread->seen.cpu_ns;
     thread->busy = ticks(round, ran_ns) > (now.time - thread->seen.time) / 10 * 9;
     if (thread->inbox && (ran_ns || round->renew))
-        mark_wait_so_far(thread);
+        mark_wait_so_far(thread, round);
     thread->blocked &= !ran_ns;
     thread->seen = now;
     if (!thread->inbox)
@@ -286,7 +306,7 @@ bool cpu_thread_follow(struct cpu_thread *thread, const struct cpu_round *round)
     bool silent = now.cpu_ns - thread->settled_cpu_ns > SILENT_INTERVALS * thread->interval_ns;
     review_method(thread, round, ran_ns > 0, silent);
     if (silent)
-        mark(thread, now, CPU_UNSAMPLED, 0);
+        mark(thread, round, now, CPU_UNSAMPLED, 0);
     account_for_deafness(thread, round);
     return true;
 }

@@ -15,7 +15,11 @@ struct cpu_round {
     /* This round and the start, which give the counter's rate. */
     struct clock_pair now, before;
     bool renew; /* once a second: write down what would otherwise wait for a change */
+    const _Atomic int64_t *closed; /* the counter when the window closed; INT64_MAX until then */
 };
+
+/* The time, or the window's end if that is earlier. */
+int64_t cpu_round_clip(const struct cpu_round *round, int64_t time);
 
 /* The local counter, and a thread's CPU clock. */
 struct cpu_moment {
@@ -47,7 +51,7 @@ bool cpu_thread_begin(struct cpu_thread *thread, const struct cpu_round *round, 
 bool cpu_thread_follow(struct cpu_thread *thread, const struct cpu_round *round);
 
 /* After cpu_thread_follow: if the thread has begun to wait, takes its stack. */
-void cpu_thread_look_for_wait(struct cpu_thread *thread);
+void cpu_thread_look_for_wait(struct cpu_thread *thread, const struct cpu_round *round);
 
 /* For a thread that lives on. */
 void cpu_thread_end(struct cpu_thread *thread, const struct cpu_round *round);

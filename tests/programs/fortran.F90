@@ -58,6 +58,11 @@ program scenarios
     call windows_and_files
   case ('mixed')
     call mixed
+  case ('pcontrol')
+    call MPI_Pcontrol(0)
+    call MPI_Barrier(WORLD IERROR)
+    call MPI_Pcontrol(1)
+    call MPI_Bcast(out, 1, MPI_INTEGER, 0, WORLD IERROR)
   case default
     error stop 'no such scenario'
   end select

@@ -83,6 +83,10 @@ def test_requests_pass_between_fortran_and_c(scenario):
     assert list(messages.done_in - messages.call_in) == [1, 1]
 
 
+def test_pcontrol_pauses_and_resumes(scenario):
+    assert calls_of(scenario("pcontrol"), 1) == ["Init", "Bcast", "Finalize"]
+
+
 def python_with_mpi4py(folder):
     """An interpreter whose mpi4py uses the MPI that ranktrace was built for."""
     ours = traced(folder, 1, program("tests/programs/corners"), "queries").trace["ranks"]
@@ -96,6 +100,13 @@ def python_with_mpi4py(folder):
         ):
             return python
     return pytest.skip("there is no mpi4py for this MPI")
+
+
+def test_pcontrol_of_mpi4py(tmp_path):
+    script = "from mpi4py.MPI import *; Pcontrol(0); COMM_WORLD.Barrier(); Pcontrol(1); "
+    script += "COMM_WORLD.Bcast(bytearray(1))"
+    trace = traced(tmp_path, 1, python_with_mpi4py(tmp_path), "-c", script).trace
+    assert trace.names(trace["mpi/collectives"].call) == ["Bcast"]
 
 
 def test_mpi4py(tmp_path):

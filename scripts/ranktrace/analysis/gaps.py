@@ -28,3 +28,19 @@ def notes(trace: Trace) -> pd.DataFrame:
     """Each distinct note with the ranks that made it: text, ranks."""
     rows = trace["notes"].astype({"text": str})
     return rows.groupby("text", sort=False).agg(ranks=("rank", _distinct)).reset_index()
+
+
+def pauses(trace: Trace) -> pd.DataFrame:
+    """When parts that a rank was asked to record were off: rank, start, end, parts.
+
+    The parts that a rank paused and resumed together share a row. Empty if nothing was paused.
+    """
+    keys = ["rank", "start", "end"]
+    if "windows" not in trace or trace["windows"].empty:
+        return pd.DataFrame({name: [] for name in [*keys, "parts"]}, dtype="int64")
+    rows = trace["windows"].astype({"part": str}).sort_values(keys, kind="stable")
+    until = rows["rank"].map(trace["ranks"].set_index("rank")["recorded_until"])
+    following = rows.groupby(["rank", "part"])["start"].shift(-1, fill_value=-1)
+    off = rows.assign(start=rows["end"], end=following.where(following >= 0, until))
+    grouped = off[off["start"] < off["end"]].groupby(keys)
+    return grouped.agg(parts=("part", tuple)).reset_index()

@@ -21,6 +21,7 @@ from ranktrace.rules import (
     samples,
     spans,
     values,
+    windows,
 )
 from ranktrace.rules.rule import BROKEN, SKIPPED, Rule
 from ranktrace.rules.subject import Subject
@@ -43,6 +44,7 @@ STAGES: list[list[Rule]] = [
         *arguments.RULES,
         *ranges.RULES,
         *cpu.RULES,
+        *windows.RULES,
         *counters.RULES,
         *nccl.RULES,
         *ipc.RULES,

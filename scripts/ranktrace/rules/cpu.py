@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ranktrace.rules.rule import Cases, Rule, cases
+from ranktrace.rules.spans import overlaps
 from ranktrace.rules.subject import Subject
 from ranktrace.trace import Array
 
@@ -36,15 +37,8 @@ def cpu_states(subject: Subject) -> Cases:
 def cpu_no_overlap(subject: Subject) -> Cases:
     """A thread's rows of /cpu/samples do not overlap, nor do those of /cpu/sampling."""
     for table in (_SAMPLES, _SAMPLING):
-        if table not in subject.trace:
-            continue
-        rows = subject[table]
-        order = np.lexsort([rows[name] for name in ("end", "start", "thread", "rank")])
-        before, row = rows[order[:-1]], rows[order[1:]]
-        bad = (row["rank"] == before["rank"]) & (row["thread"] == before["thread"])
-        bad &= row["start"] < before["end"]
-        text = "start is {}, and the row before it ends at {}"
-        yield from cases(table, bad, text, row["start"], before["end"], rows=order[1:])
+        if table in subject.trace:
+            yield from overlaps(subject, table, "thread")
 
 
 def cpu_totals(subject: Subject) -> Cases:

@@ -12,6 +12,17 @@ from ranktrace.rules.subject import Subject
 ROUNDING_NS = 4
 
 
+def overlaps(subject: Subject, table: str, within: str) -> Cases:
+    """The rows that begin before the end of another with their rank and value of `within`."""
+    rows = subject[table]
+    order = np.lexsort([rows[name] for name in ("end", "start", within, "rank")])
+    before, row = rows[order[:-1]], rows[order[1:]]
+    bad = (row["rank"] == before["rank"]) & (row[within] == before[within])
+    bad &= row["start"] < before["end"]
+    text = "start is {}, and the row before it ends at {}"
+    yield from cases(table, bad, text, row["start"], before["end"], rows=order[1:])
+
+
 def start_before_end(subject: Subject) -> Cases:
     """Nothing ends before it starts."""
     pairs = [(table, "start", "end") for table in subject.tables_with("start", "end")]

@@ -3,6 +3,7 @@
 #include "core/parts/lines.h"
 #include "core/parts/python.h"
 #include "core/parts/stacks.h"
+#include "core/parts/windows.h"
 
 #define PART_TABLES(T)                                                                             \
     STACKS_TABLES(T) PYTHON_TABLES(T) CPU_TABLES(T) LINES_TABLES(T) COUNTERS_TABLES(T)
