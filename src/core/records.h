@@ -65,7 +65,8 @@ static inline void handle_swap(int64_t last[static CODING_DELTAS])
     R(category_name) R(thread_name) R(id_push) R(id_pop) \
     R(nccl_start) R(nccl_comm) R(nccl_operation) R(nccl_launch) R(nccl_task) \
     R(switched) R(pause) R(resume) R(passed) R(skipped) R(skipped_starts) \
-    PART_RECORDS(R)
+    PART_RECORDS(R) \
+    R(cuda_unseen) R(cupti_epoch)
 
 /* In the journal. Ids count from 1. A long text is several records with one id. */
 #define RECORD_text(F)          F(UNSIGNED, id) F(TAIL, size)

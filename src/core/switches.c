@@ -17,6 +17,7 @@ static struct {
     unsigned asked_for, decided;
     int listeners;
     void (*follow[2 * PART_COUNT])(void);
+    void (*_Atomic prepare)(unsigned parts);
 } switches = {.lock = PTHREAD_MUTEX_INITIALIZER, .asked_for = ALL_PARTS};
 
 const char *part_name(int number)
@@ -101,6 +102,9 @@ static void change(unsigned on, unsigned warm, const char *by)
     unsigned before = switched_on;
     if (on == before && warm == switched_warm)
         return;
+    unsigned rising = (on | warm) & ~(before | switched_warm);
+    if (rising && switches.prepare)
+        switches.prepare(rising);
     if (switches.begun && on & ~before)
         record(clock_now(), on, by);
     switched_warm |= warm;
@@ -151,4 +155,9 @@ void switches_listen(void (*follow)(void))
         switches.follow[switches.listeners++] = follow;
     follow();
     pthread_mutex_unlock(&switches.lock);
+}
+
+void switches_prepare_with(void (*prepare)(unsigned parts))
+{
+    switches.prepare = prepare;
 }

@@ -58,6 +58,10 @@ void switches_end(void);
  * it only takes note, or rings the bell (bell.h): that thread may be inside any call. */
 void switches_listen(void (*follow)(void));
 
+/* `prepare` is called with the parts that are about to come on or warm, before their window opens,
+ * by the same thread and under the same lock. It may take a bounded time. There is room for one. */
+void switches_prepare_with(void (*prepare)(unsigned parts));
+
 extern atomic_uint switched_on, switched_warm;
 
 static inline bool switch_is_on(unsigned part)

@@ -3,7 +3,9 @@
 #include "core/array.h"
 #include "core/clock.h"
 #include "core/notes.h"
+#include "core/switches.h"
 #include "cupti/activity_records.h"
+#include "cupti/api_calls.h"
 #include "cupti/buffers.h"
 
 #include <errno.h>
@@ -12,12 +14,17 @@
 /* CUPTI's own default, and how many of them it needs to keep going. */
 enum { DEVICE_BUFFER_SIZE = 3200000, FEWEST_DEVICE_BUFFERS = 4 };
 
+/* This CUPTI may deadlock when the records of kernels are turned off under load. */
+enum { VERSION_THAT_CANNOT_REST = 130000 };
+
 static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                            CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
                                            CUPTI_ACTIVITY_KIND_MEMSET};
 
 static struct {
     int64_t started;
+    bool resting;
+    atomic_bool wanted_lately; /* the last buffer held work of a window */
     atomic_bool ended, gave_up_waiting;
     atomic_bool unified_memory_wanted, unified_memory_on;
     atomic_bool buffers_taken, overhead_on;
@@ -25,10 +32,18 @@ static struct {
     atomic_int_fast64_t accounted; /* kernels outside graphs that are stored or counted as lost */
 } activities;
 
+static bool has_all_kernels(void)
+{
+    return activities.accounted >= api_calls_launched();
+}
+
+/* CUPTI does not say whose records they were. In a pause they count while a window's are due. */
 static void count_dropped(CUcontext context, uint32_t stream)
 {
     size_t dropped = 0;
     if (cupti.ActivityGetNumDroppedRecords(context, stream, &dropped) != CUPTI_SUCCESS || !dropped)
+        return;
+    if (!activities.wanted_lately && !switch_is_on(PART_gpu) && has_all_kernels())
         return;
     loss_add(TABLE_gpu_kernels, LOSS_DROPPED, (int64_t)dropped, 0, clock_now());
     activities.accounted += (int64_t)dropped;
@@ -40,10 +55,13 @@ static void CUPTIAPI on_buffer(CUcontext context, uint32_t stream, uint8_t *buff
     (void)size;
     int saved_errno = errno;
     if (!activities.ended) {
-        if (used)
-            activities.accounted +=
+        if (used) {
+            struct decoded found =
                 activity_records_decode(buffer, used, activities.started,
                                         activities.gave_up_waiting ? LOSS_IN_FLIGHT : LOSS_UNTIMED);
+            activities.accounted += found.kernels;
+            activities.wanted_lately = found.any_wanted;
+        }
         count_dropped(context, stream);
     }
     buffers_take_back(buffer, used);
@@ -66,13 +84,44 @@ static void cap_device_buffers(int64_t cap)
     cupti.ActivitySetAttribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT, &size, &count);
 }
 
+static void end_unified_memory(void)
+{
+    if (atomic_exchange(&activities.unified_memory_on, false))
+        cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+}
+
+void activities_rest(bool for_good)
+{
+    uint32_t version = 0;
+    cupti.GetVersion(&version);
+    if (for_good)
+        end_unified_memory();
+    if (activities.resting || (!for_good && version == VERSION_THAT_CANNOT_REST))
+        return;
+    activities.resting = true;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        cupti.ActivityDisable(kinds[i]);
+}
+
+static bool enable_kinds(void)
+{
+    activities.resting = false;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (!cupti_succeeded(cupti.ActivityEnable(kinds[i]), "cuptiActivityEnable"))
+            return false;
+    return true;
+}
+
+void activities_wake(void)
+{
+    if (activities.resting && !enable_kinds())
+        note_failure("GPU work is missing after a pause");
+}
+
 static void end(void)
 {
     activities.ended = true;
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        cupti.ActivityDisable(kinds[i]);
-    if (activities.unified_memory_on)
-        cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+    activities_rest(true);
 }
 
 static void ask_for_overhead(void)
@@ -93,10 +142,12 @@ static bool end_overhead(void)
     return was_on;
 }
 
-static void ask_for_launch_times(bool driver_was_up)
+static void ask_for_launch_times(bool driver_was_up, bool again)
 {
     CUptiResult result = driver_was_up ? CUPTI_SUCCESS : cupti.ActivityEnableLatencyTimestamps(1);
-    if (driver_was_up)
+    if (again)
+        note("kernels may have no queued and submitted times after a detach");
+    else if (driver_was_up)
         note("kernels have no queued and submitted times: CUDA was running before the recording "
              "began; start the program with ranktrace run");
     else if (result != CUPTI_SUCCESS)
@@ -106,7 +157,10 @@ static void ask_for_launch_times(bool driver_was_up)
 bool activities_start(const struct options *options, bool driver_was_up)
 {
     int64_t buffer_cap = options->gpu_buffer;
-    activities.started = clock_now();
+    bool again = activities.started != 0;
+    if (!again)
+        activities.started = clock_now();
+    activities.ended = activities.gave_up_waiting = false;
     buffers_set_cap(buffer_cap);
     cap_device_buffers(buffer_cap);
     cupti.ActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &(size_t){1},
@@ -117,9 +171,8 @@ bool activities_start(const struct options *options, bool driver_was_up)
                    cupti_succeeded(cupti.ActivityRegisterCallbacks(buffers_lend, on_buffer),
                                    "cuptiActivityRegisterCallbacks");
     if (started && options->launch_times)
-        ask_for_launch_times(driver_was_up);
-    for (size_t i = 0; i < COUNT_OF(kinds) && started; i++)
-        started = cupti_succeeded(cupti.ActivityEnable(kinds[i]), "cuptiActivityEnable");
+        ask_for_launch_times(driver_was_up, again);
+    started = started && enable_kinds();
     if (started)
         ask_for_overhead();
     else
@@ -176,19 +229,42 @@ void activities_collect(bool if_low)
     cupti.ActivityFlushAll(0);
 }
 
-/* A plain flush gives back every buffer whose work has finished. A forced one also gives the rest,
- * without times, so it comes last. Each flush is overhead, and would fill another buffer. */
+/* A plain flush gives back every buffer whose work has finished. */
+static bool flush_until_done(int64_t wait_ns, bool all)
+{
+    int64_t since = clock_monotonic_ns();
+    while (cupti.ActivityFlushAll(0) == CUPTI_SUCCESS && buffers_lent() > 0 &&
+           (all || !has_all_kernels())) {
+        int64_t waited = clock_monotonic_ns() - since;
+        if (waited >= wait_ns)
+            return false;
+        clock_sleep(waited / 8 < 10000000 ? waited / 8 : 10000000);
+    }
+    return true;
+}
+
+bool activities_await(int64_t wait_ns)
+{
+    return flush_until_done(wait_ns, false);
+}
+
+/* Each flush is overhead, whose record would fill another buffer. */
+bool activities_await_idle(int64_t wait_ns)
+{
+    bool had_overhead = atomic_exchange(&activities.overhead_on, false);
+    if (had_overhead)
+        cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_OVERHEAD);
+    bool idle = flush_until_done(wait_ns, true);
+    if (had_overhead)
+        ask_for_overhead();
+    return idle;
+}
+
+/* A forced flush also gives unfinished work, without times, so it comes last. */
 bool activities_drain(int64_t wait_ns)
 {
     end_overhead();
-    int64_t since = clock_monotonic_ns();
-    while (cupti.ActivityFlushAll(0) == CUPTI_SUCCESS && buffers_lent() > 0) {
-        int64_t waited = clock_monotonic_ns() - since;
-        activities.gave_up_waiting = waited >= wait_ns;
-        if (activities.gave_up_waiting)
-            break;
-        clock_sleep(waited / 8 < 10000000 ? waited / 8 : 10000000);
-    }
+    activities.gave_up_waiting = !flush_until_done(wait_ns, true);
     int withheld = buffers_lent();
     if (cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) == CUPTI_SUCCESS && withheld &&
         buffers_lent() >= withheld) {

@@ -4,7 +4,7 @@
 
 #include "core/options.h"
 
-/* False with a failure (core/failure.h). */
+/* Also after a drain. False with a failure (core/failure.h). */
 bool activities_start(const struct options *options, bool driver_was_up);
 
 /* What can be asked for only once the driver is up. Until `last_chance`, a refusal leaves it to a
@@ -17,6 +17,18 @@ void activities_expect_kernel(void);
 /* Takes the finished records. From a thread of our own, or from one of the program between CUDA
  * calls. That one should do it `if_low` on buffers: better a pause than a loss. */
 void activities_collect(bool if_low);
+
+/* Takes the finished records, until those of all kernels that were launched in a window have come,
+ * or the time is over. False if it is. */
+bool activities_await(int64_t wait_ns);
+
+/* The same, until no work at all is in flight. */
+bool activities_await_idle(int64_t wait_ns);
+
+/* Between these two CUPTI records no new work. Unless `for_good`, a rest is left out where CUPTI
+ * is known to hang in it. One thread at a time. */
+void activities_rest(bool for_good);
+void activities_wake(void);
 
 /* Waits for work in flight without calling CUDA, takes what there is, and ends the recording.
  * False if some work is still running. */

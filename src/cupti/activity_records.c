@@ -3,9 +3,11 @@
 #include "core/array.h"
 #include "core/hash.h"
 #include "core/journal.h"
+#include "core/switches.h"
 #include "cupti/counters.h"
 #include "cupti/occupancy.h"
 #include "cupti/vendor.h"
+#include "cupti/window_edges.h"
 
 /* A stamp this many ticks outside the recording is not a time. */
 #define STAMP_SLACK (INT64_C(1) << 31)
@@ -14,7 +16,7 @@
 struct decoding {
     int64_t since, now;
     enum loss_cause untimed;
-    int64_t kernels;
+    struct decoded found;
     struct {
         const char *text;
         uint32_t id;
@@ -72,7 +74,7 @@ static int64_t relative(const struct decoding *decoding, uint64_t stamp, uint64_
 /* Each is read by the oldest layout that has its fields; later ones only add to the end. */
 static void take_kernel(struct decoding *decoding, const CUpti_ActivityKernel9 *k)
 {
-    decoding->kernels += k->graphNodeId == 0;
+    decoding->found.kernels += k->graphNodeId == 0;
     if (counters_in_use && counters_replayed(k->correlationId)) {
         loss_add(TABLE_gpu_kernels, LOSS_REPLAYED, 1, 0, decoding->now);
         return;
@@ -186,6 +188,35 @@ static void take_overhead(struct decoding *decoding, const CUpti_ActivityOverhea
         lose(TABLE_gpu_overhead, o->start, o->end);
 }
 
+static bool is_in_window(const struct decoding *decoding, uint64_t start, uint64_t end)
+{
+    int64_t first = is_time(decoding, start) ? (int64_t)start : decoding->now;
+    return edges_hold_span(PART_gpu, first, is_time(decoding, end) ? (int64_t)end : first);
+}
+
+static bool is_wanted(const struct decoding *decoding, const void *activity)
+{
+    const CUpti_ActivityUnifiedMemoryCounter2 *memory = activity;
+    const CUpti_ActivityOverhead *overhead = activity;
+    switch (((const CUpti_Activity *)activity)->kind) {
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+    case CUPTI_ACTIVITY_KIND_KERNEL:
+        return edges_hold_id(((const CUpti_ActivityKernel9 *)activity)->correlationId);
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+        return edges_hold_id(((const CUpti_ActivityMemcpy5 *)activity)->correlationId);
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        return edges_hold_id(((const CUpti_ActivityMemcpyPtoP4 *)activity)->correlationId);
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+        return edges_hold_id(((const CUpti_ActivityMemset4 *)activity)->correlationId);
+    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+        return is_in_window(decoding, memory->start, memory->end);
+    case CUPTI_ACTIVITY_KIND_OVERHEAD:
+        return is_in_window(decoding, overhead->start, overhead->end);
+    default:
+        return switch_is_on(PART_gpu);
+    }
+}
+
 static void take(struct decoding *decoding, const CUpti_Activity *activity)
 {
     const CUpti_ActivityMemcpy5 *copy = (const void *)activity;
@@ -222,17 +253,22 @@ static void take(struct decoding *decoding, const CUpti_Activity *activity)
     }
 }
 
-int64_t activity_records_decode(uint8_t *buffer, size_t used, int64_t since,
-                                enum loss_cause untimed)
+struct decoded activity_records_decode(uint8_t *buffer, size_t used, int64_t since,
+                                       enum loss_cause untimed)
 {
     struct decoding decoding = {.since = since, .now = clock_now(), .untimed = untimed};
-    /* The merge unwraps correlation ids by the calls that were made up to this time. */
-    put_time(&this_lane, (struct time_record){decoding.now});
     CUpti_Activity *activity = NULL;
     CUptiResult result;
-    while ((result = cupti.ActivityGetNextRecord(buffer, used, &activity)) == CUPTI_SUCCESS)
+    while ((result = cupti.ActivityGetNextRecord(buffer, used, &activity)) == CUPTI_SUCCESS) {
+        if (!is_wanted(&decoding, activity))
+            continue;
+        /* The merge unwraps correlation ids by the calls that were made up to this time. */
+        if (!decoding.found.any_wanted)
+            put_time(&this_lane, (struct time_record){decoding.now});
+        decoding.found.any_wanted = true;
         take(&decoding, activity);
+    }
     if (result != CUPTI_ERROR_MAX_LIMIT_REACHED)
         loss_add(TABLE_gpu_kernels, LOSS_UNKNOWN, 1, 0, decoding.now);
-    return decoding.kernels;
+    return decoding.found;
 }

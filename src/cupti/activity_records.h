@@ -5,9 +5,14 @@
 
 #include "core/losses.h"
 
-/* `since` is when CUPTI was started, and `untimed` the cause to give for work without times. Gives
- * the number of kernels outside graphs that were stored or counted as lost. */
-int64_t activity_records_decode(uint8_t *buffer, size_t used, int64_t since,
-                                enum loss_cause untimed);
+struct decoded {
+    int64_t kernels; /* of windows and outside graphs, stored or counted as lost */
+    bool any_wanted;
+};
+
+/* Leaves out what lies outside the windows. `since` is when recording began, and `untimed` the
+ * cause of the loss of work without times. */
+struct decoded activity_records_decode(uint8_t *buffer, size_t used, int64_t since,
+                                       enum loss_cause untimed);
 
 #endif

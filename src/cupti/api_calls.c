@@ -5,9 +5,12 @@
 #include "core/notes.h"
 #include "cupti/api_effects.h"
 #include "cupti/graphs.h"
+#include "cupti/handle_cache.h"
 #include "cupti/launch_cache.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 /* A locked addition would wait for the launch's own writes to reach the GPU. So each of the first
  * threads to launch counts in a tally of its own, and only the rest share one. */
@@ -19,19 +22,56 @@ struct tally {
 
 _Thread_local uint32_t api_calls_own;
 
-static _Thread_local struct {
+/* Beside enum omission. */
+enum { MADE_NODE = 4 };
+
+static _Thread_local struct caller {
     struct call call;
     const struct api_function *outermost;
     struct tally *tally;
     uint32_t depth, correlation;
-    bool made_node;
+    uint8_t unusual; /* about the outermost call */
+    bool announced;
+    struct caller *next;
 } current;
 
 static struct {
     struct tally tallies[OWN_TALLIES + 1];
-    atomic_size_t launching_threads;
     _Atomic(const void *) runtime_address;
-} calls;
+    atomic_uint followed; /* enum unseen: what the merge has been told of, and may still rely on */
+    pthread_mutex_t lock; /* for what follows */
+    struct caller *callers;
+    size_t threads;
+    pthread_key_t key;
+    bool has_key;
+    _Atomic pid_t pid;
+} calls = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+/* The child of a fork may have inherited the lock held. */
+static void retire(void *caller)
+{
+    if (calls.pid != getpid())
+        return;
+    pthread_mutex_lock(&calls.lock);
+    struct caller **link = &calls.callers;
+    while (*link != caller)
+        link = &(*link)->next;
+    *link = (*link)->next;
+    pthread_mutex_unlock(&calls.lock);
+}
+
+static __attribute__((noinline)) void enrol(void)
+{
+    pthread_mutex_lock(&calls.lock);
+    current.tally = &calls.tallies[calls.threads < OWN_TALLIES ? calls.threads++ : OWN_TALLIES];
+    calls.pid = getpid();
+    calls.has_key = calls.has_key || pthread_key_create(&calls.key, retire) == 0;
+    if (calls.has_key && pthread_setspecific(calls.key, &current) == 0) {
+        current.next = calls.callers;
+        calls.callers = &current;
+    }
+    pthread_mutex_unlock(&calls.lock);
+}
 
 static __attribute__((noinline)) void enter_without_site(const struct api_function *function)
 {
@@ -52,8 +92,10 @@ static void correlate(const CUpti_CallbackData *data)
 static __attribute__((noinline)) void enter_outermost(const struct api_function *function,
                                                       const CUpti_CallbackData *data)
 {
+    if (!current.tally)
+        enrol();
     current.outermost = function;
-    current.made_node = false;
+    current.unusual = 0;
     if (function->site)
         call_enter(&current.call, TABLE_cuda_calls, function->site);
     else
@@ -65,16 +107,95 @@ void api_call_enter(const struct api_function *function, const CUpti_CallbackDat
 {
     if (current.depth++ == 0)
         enter_outermost(function, data);
-    else if (data->correlationId != current.correlation)
+    else if (data->correlationId != current.correlation && !(current.unusual & OMIT_CALL))
         correlate(data);
+}
+
+void api_call_announce(void)
+{
+    if (!current.tally)
+        enrol();
+    __atomic_store_n(&current.announced, true, __ATOMIC_SEQ_CST);
+}
+
+void api_call_enter_omitting(const struct api_function *function, const CUpti_CallbackData *data,
+                             unsigned omitted)
+{
+    if (current.depth == 0 && omitted & OMIT_CALL) {
+        current.outermost = function;
+        current.depth = 1;
+    } else {
+        api_call_enter(function, data);
+    }
+    if (current.depth == 1)
+        current.unusual = (uint8_t)omitted;
+    __atomic_store_n(&current.announced, false, __ATOMIC_RELEASE);
+}
+
+uint32_t api_call_depth(void)
+{
+    return current.depth;
+}
+
+unsigned api_call_omissions(void)
+{
+    return current.unusual & (OMIT_CALL | OMIT_WORK);
+}
+
+bool api_calls_are_open(bool any)
+{
+    bool open = false;
+    pthread_mutex_lock(&calls.lock);
+    for (const struct caller *caller = calls.callers; caller && !open; caller = caller->next) {
+        unsigned omitted = __atomic_load_n(&caller->unusual, __ATOMIC_RELAXED) & ~MADE_NODE;
+        open = __atomic_load_n(&caller->announced, __ATOMIC_SEQ_CST) ||
+               (__atomic_load_n(&caller->depth, __ATOMIC_RELAXED) &&
+                (any || omitted != (OMIT_CALL | OMIT_WORK)));
+    }
+    pthread_mutex_unlock(&calls.lock);
+    return open;
+}
+
+/* One record for a whole pause, however many calls it hides. */
+static void record_unseen(unsigned what)
+{
+    if (calls.followed & what && (what &= atomic_fetch_and(&calls.followed, ~what)) &&
+        !put_cuda_unseen(&this_lane, (struct cuda_unseen_record){clock_now(), what}))
+        lane_lose(&this_lane, TABLE_cuda_calls);
+}
+
+void api_calls_end_epoch(void)
+{
+    record_unseen(UNSEEN_ALL);
+}
+
+/* Calls that were open at the release have ended unheard. */
+void api_calls_begin_epoch(void)
+{
+    pthread_mutex_lock(&calls.lock);
+    for (struct caller *caller = calls.callers; caller; caller = caller->next)
+        __atomic_store_n(&caller->depth, 0, __ATOMIC_RELAXED);
+    pthread_mutex_unlock(&calls.lock);
+    graphs_forget_captures();
+    handle_cache_forget();
+    if (!put_cupti_epoch(&this_lane, (struct cupti_epoch_record){clock_now()}))
+        lane_lose(&this_lane, TABLE_cuda_calls);
+}
+
+/* What the merge would get wrong if it did not hear of the call. */
+static unsigned changes_made_by(const struct api_signature *does)
+{
+    if (does->role == API_FREE || (does->role == API_ALLOCATE && does->kind == MEMORY_retained))
+        return UNSEEN_FREES;
+    if (does->role == API_IPC && (does->kind == IPC_OPEN_MEMORY || does->kind == IPC_CLOSE_MEMORY))
+        return UNSEEN_FREES;
+    if (does->role == API_EVENT && does->kind != OBJECT_MADE)
+        return does->kind == OBJECT_RECORDED ? UNSEEN_RECORDS : UNSEEN_EVENTS;
+    return 0;
 }
 
 static void count_launched(int64_t kernels)
 {
-    if (!current.tally) {
-        size_t number = calls.launching_threads++;
-        current.tally = &calls.tallies[number < OWN_TALLIES ? number : OWN_TALLIES];
-    }
     atomic_int_fast64_t *count = &current.tally->kernels;
     if (current.tally == &calls.tallies[OWN_TALLIES])
         *count += kernels;
@@ -84,6 +205,12 @@ static void count_launched(int64_t kernels)
 
 static void leave(const struct api_function *function, int result)
 {
+    if (current.unusual & OMIT_CALL) {
+        record_unseen(result ? 0 : changes_made_by(&function->signature));
+        return;
+    }
+    if (function->signature.role >= API_ALLOCATE && calls.followed != UNSEEN_ALL)
+        calls.followed = UNSEEN_ALL;
     if (!function->excluded)
         call_leave(&current.call, result ? api_result_text(function, result) : 0);
     else if (function->signature.role >= API_ALLOCATE)
@@ -97,7 +224,7 @@ bool api_call_exit_quickly(const struct api_function *function, const CUpti_Call
         return true;
     }
     const int *result = data->functionReturnValue;
-    if (!function->repeatable || current.depth == 0 || current.made_node || !result || *result)
+    if (!function->repeatable || current.depth == 0 || current.unusual || !result || *result)
         return false;
     const struct known_launch *launch = launch_cache_find(function, data);
     if (!launch)
@@ -121,16 +248,20 @@ bool api_call_exit(const struct api_function *function, const CUpti_CallbackData
         calls.runtime_address = data->functionName;
 
     enum api_role role = function->signature.role;
-    if (role >= API_LAUNCH) {
-        struct api_outcome outcome = {!result, current.made_node};
+    bool recorded = !(current.unusual & OMIT_CALL);
+    bool watched = !(current.unusual & OMIT_WORK);
+    if (role == API_INSTANTIATE || (role == API_LAUNCH && function->signature.kind == LAUNCH_graph))
+        graphs_mark_used();
+    if (role >= API_LAUNCH && (recorded || (watched && role == API_LAUNCH))) {
+        struct api_outcome outcome = {!result, current.unusual & MADE_NODE, recorded, watched};
         int64_t kernels = api_effects_record(function, data, outcome);
-        if (kernels)
+        if (kernels && watched)
             count_launched(kernels);
     } else if (role == API_BEGIN_CAPTURE && !result) {
         graphs_capture_begun();
     } else if (role == API_END_CAPTURE) {
         graphs_capture_ended(result);
-    } else if (function->unknown && !function->excluded) {
+    } else if (function->unknown && !function->excluded && recorded) {
         note("the arguments of %s are not recorded: ranktrace does not know this version of it",
              function->name);
     }
@@ -142,8 +273,9 @@ void api_call_made_node(CUgraphNode node)
 {
     if (current.depth == 0 || current.outermost->signature.role == API_INSTANTIATE)
         return;
-    current.made_node = true;
-    graphs_record_node(node, NULL);
+    current.unusual |= MADE_NODE;
+    if (!(current.unusual & OMIT_CALL))
+        graphs_record_node(node, NULL);
 }
 
 int64_t api_calls_launched(void)

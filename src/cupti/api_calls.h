@@ -8,8 +8,28 @@
 /* It asks nothing of CUDA, and keeps errno. */
 void api_call_enter(const struct api_function *function, const CUpti_CallbackData *data);
 
-/* The same holds for this, which takes the ends of inner calls and of repeated launches. If it
- * gives false it has done nothing, and api_call_exit is due. */
+/* What is not wanted of a call, because its part was off when it began. */
+enum omission { OMIT_CALL = 1, OMIT_WORK = 2 };
+
+/* For a call that may not be plain. From the announcement on, which comes before any question to
+ * CUPTI, the call counts as open. Only an outermost call's omissions count. */
+void api_call_announce(void);
+void api_call_enter_omitting(const struct api_function *function, const CUpti_CallbackData *data,
+                             unsigned omitted);
+
+/* How many calls the thread has entered and not left, and the omissions of the outermost. */
+uint32_t api_call_depth(void);
+unsigned api_call_omissions(void);
+
+/* Whether another thread is in a call of which something is wanted, or in `any` call. */
+bool api_calls_are_open(bool any);
+
+/* When CUPTI has been released, and before it is attached again. Between them nothing is heard. */
+void api_calls_end_epoch(void);
+void api_calls_begin_epoch(void);
+
+/* As api_call_enter, this asks nothing of CUDA. It takes the ends of inner calls and of repeated
+ * launches. If it gives false it has done nothing, and api_call_exit is due. */
 bool api_call_exit_quickly(const struct api_function *function, const CUpti_CallbackData *data);
 
 /* True if that was the outermost call. */
@@ -36,7 +56,7 @@ static inline bool api_calls_are_own(void)
     return api_calls_own > 0;
 }
 
-/* How many kernels have been launched to run, outside graphs. Any thread. */
+/* How many kernels have been launched to run, outside graphs and in windows. Any thread. */
 int64_t api_calls_launched(void);
 
 /* An address within the CUDA runtime, or NULL if the program has not called one. Any thread. */

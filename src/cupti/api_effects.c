@@ -58,7 +58,7 @@ static void record_launch(const struct effect *effect, const CUpti_CallbackData 
     const uint8_t *begin = lane->cursor;
     lane_commit(lane, fill_launch(lane, record));
     if (effect->function->repeatable && name && given->function && !effect->captures &&
-        (effect->at.how & (CALL_HAS_STREAM | CALL_CAPTURED)) == CALL_HAS_STREAM)
+        (effect->at.how & (CALL_HAS_STREAM | CALL_CAPTURED | CALL_UNWATCHED)) == CALL_HAS_STREAM)
         launch_cache_keep(effect->function, data, effect->generation, begin,
                           (size_t)(lane->cursor - begin));
 }
@@ -223,7 +223,8 @@ int64_t api_effects_record(const struct api_function *function, const CUpti_Call
         struct effect effect = {function, &given, .generation = handle_cache_generation()};
         effect.captures = graphs_any_capture();
         effect.at = target_of(function, &given, data->context, outcome.made_node);
-        bool wanted = !function->excluded || signature->role >= API_ALLOCATE;
+        effect.at.how |= outcome.watched ? 0 : CALL_UNWATCHED;
+        bool wanted = outcome.recorded && (!function->excluded || signature->role >= API_ALLOCATE);
         if (wanted && signature->role == API_LAUNCH)
             record_launch(&effect, data);
         else if (wanted)

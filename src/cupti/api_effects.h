@@ -7,6 +7,7 @@
 struct api_outcome {
     bool succeeded;
     bool made_node;
+    bool recorded, watched; /* the call is wanted; its work is */
 };
 
 /* Gives the number of kernels that the call launched to run, outside graphs. */

@@ -69,12 +69,13 @@ static bool describe(const char *callback, bool all, struct exclusions *exclusio
     function->has_result = !function->runtime || !(strstr(name, "cudaGetError") == name ||
                                                    strstr(name, "cudaCreateChannelDesc") == name);
     function->excluded = is_excluded(function->name, exclusions);
+    function->special =
+        function->signature.role == API_RESET || function->signature.role == API_PROFILER;
     find_repeatable(function);
     return all || signature || function->unknown;
 }
 
-static void enable_domain(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain, bool all,
-                          struct exclusions *exclusions)
+static void describe_domain(CUpti_CallbackDomain domain, bool all, struct exclusions *exclusions)
 {
     bool runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
     for (uint32_t id = 1; id < API_MAX_IDS; id++) {
@@ -90,18 +91,31 @@ static void enable_domain(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomai
             (struct callee){TABLE_cuda_calls, kept->name, runtime ? "cudaSuccess" : "CUDA_SUCCESS"};
         if (!function.excluded && !call_sites_have_stacks())
             kept->site = call_site_by_stack(&kept->callee, runtime);
-        cupti.EnableCallback(1, subscriber, domain, id);
     }
 }
 
-void api_functions_enable(CUpti_SubscriberHandle subscriber, const struct options *options)
+static void describe_all(const struct options *options)
 {
     bool all = options->cuda_calls == CUDA_CALLS_ALL;
     struct exclusions exclusions = {0};
     split_patterns(options->cuda_exclude, &exclusions);
-    enable_domain(subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, all, &exclusions);
-    enable_domain(subscriber, CUPTI_CB_DOMAIN_DRIVER_API, all, &exclusions);
+    describe_domain(CUPTI_CB_DOMAIN_RUNTIME_API, all, &exclusions);
+    describe_domain(CUPTI_CB_DOMAIN_DRIVER_API, all, &exclusions);
     report_unused(&exclusions);
+}
+
+void api_functions_enable(CUpti_SubscriberHandle subscriber, const struct options *options)
+{
+    static const CUpti_CallbackDomain domains[] = {CUPTI_CB_DOMAIN_DRIVER_API,
+                                                   CUPTI_CB_DOMAIN_RUNTIME_API};
+    static bool described;
+    if (!described)
+        describe_all(options);
+    described = true;
+    for (size_t i = 0; i < COUNT_OF(domains); i++)
+        for (uint32_t id = 1; id < API_MAX_IDS; id++)
+            if (api_function(domains[i], id))
+                cupti.EnableCallback(1, subscriber, domains[i], id);
 }
 
 /* A statically linked runtime cannot be asked, so the names are those of the build's headers. */

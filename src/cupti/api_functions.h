@@ -20,6 +20,7 @@ struct api_function {
     bool per_thread; /* its default stream is the thread's own */
     bool excluded;   /* it gets no row, and neither do the calls that it makes */
     bool has_result;
+    bool special; /* there is more to do at it than to record it */
     bool unknown; /* it does work, but its parameters cannot be read */
     /* It launches one kernel, and its parameters begin with the function and the shape. */
     bool repeatable;
@@ -27,7 +28,7 @@ struct api_function {
     char name[API_NAME_SIZE];
 };
 
-/* Once, before any callback. */
+/* For each subscription, before any callback of it. */
 void api_functions_enable(CUpti_SubscriberHandle subscriber, const struct options *options);
 
 extern struct api_function *api_functions[2][API_MAX_IDS];

@@ -126,6 +126,8 @@ static const struct api_signature signatures[] = {
     {"cudaIpcOpenEventHandle cuIpcOpenEventHandle", API_IPC, IPC_OPEN_EVENT, "*event &structure:64", NULL},
 
     {"cudaDeviceReset cudaThreadExit cuDevicePrimaryCtxReset cuDevicePrimaryCtxReset_v2 cuCtxDestroy cuCtxDestroy_v2", API_RESET, 0, "", NULL},
+    {"cudaProfilerStart cuProfilerStart", API_PROFILER, 1, "", NULL},
+    {"cudaProfilerStop cuProfilerStop", API_PROFILER, 0, "", NULL},
     {"cudaGraphInstantiate cudaGraphInstantiateWithFlags cudaGraphInstantiateWithParams cuGraphInstantiate cuGraphInstantiate_v2 "
      "cuGraphInstantiateWithFlags cuGraphInstantiateWithParams", API_INSTANTIATE, 0, "", NULL},
     {"cudaStreamBeginCapture cudaStreamBeginCaptureToGraph cuStreamBeginCapture cuStreamBeginCapture_v2 cuStreamBeginCaptureToGraph", API_BEGIN_CAPTURE, 0, "", NULL},

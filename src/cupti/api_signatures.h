@@ -11,6 +11,7 @@
 enum api_role {
     API_PLAIN,
     API_RESET,
+    API_PROFILER, /* its kind is 1 to start, and 0 to stop */
     API_INSTANTIATE,
     API_BEGIN_CAPTURE,
     API_END_CAPTURE,

@@ -30,6 +30,7 @@ void buffers_set_cap(int64_t bytes)
 {
     int64_t size = bytes / FEWEST / PAGE * PAGE;
     size = size < SMALLEST ? SMALLEST : size > LARGEST ? LARGEST : size;
+    pool.firm = pool.gave_way = false;
     pool.size = (size_t)size;
     pool.most = bytes / size > 1 ? bytes / size : 1;
 }
@@ -87,6 +88,11 @@ void buffers_take_back(uint8_t *buffer, size_t used)
     pthread_mutex_unlock(&pool.lock);
     if (surplus)
         free(buffer);
+}
+
+void buffers_write_off(void)
+{
+    pool.lent = 0;
 }
 
 int buffers_lent(void)

@@ -5,6 +5,7 @@
 
 #include "cupti/vendor.h"
 
+/* For each start of the records. */
 void buffers_set_cap(int64_t bytes);
 
 /* CUPTI's request callback. A buffer is all zeros. At a firm cap it is one that no record fits in,
@@ -17,6 +18,9 @@ void buffers_make_cap_firm(void);
 bool buffers_cap_gave_way(void);
 
 void buffers_take_back(uint8_t *buffer, size_t used);
+
+/* Those that a released CUPTI held never come back. */
+void buffers_write_off(void);
 
 /* How many CUPTI holds. After a flush these are the ones with unfinished work. */
 int buffers_lent(void);

@@ -4,6 +4,8 @@
 #include "core/failure.h"
 #include "core/journal.h"
 #include "core/notes.h"
+#include "core/switches.h"
+#include "cupti/api_calls.h"
 #include "cupti/gpu_claim.h"
 #include "cupti/graphs.h"
 #include "cupti/launch_filter.h"
@@ -102,6 +104,9 @@ void counters_start(const struct options *options)
     if (*options->counters && *options->kernel_counters)
         note("no counters per kernel are recorded: a GPU cannot count them while it samples over "
              "time; run without RANKTRACE_COUNTERS");
+    pthread_mutex_lock(&replayed.lock);
+    dictionary_free(&replayed.correlations);
+    pthread_mutex_unlock(&replayed.lock);
     counters.generation++;
     counters_in_use = true;
     counters.on = true;
@@ -195,7 +200,8 @@ static void count_launch(struct counted_gpu *gpu, CUcontext context)
 }
 
 /* CUPTI's own CUDA calls would break a capture, in whichever thread that is. */
-static void before_work(const struct api_function *function, const CUpti_CallbackData *data)
+static void before_work(const struct api_function *function, const CUpti_CallbackData *data,
+                        bool recorded)
 {
     const struct api_signature *does = &function->signature;
     bool kernel = does->role == API_LAUNCH &&
@@ -203,12 +209,14 @@ static void before_work(const struct api_function *function, const CUpti_Callbac
     bool countable = counters.mode == PER_KERNEL && kernel &&
                      replay_guard_admits(data->symbolName) && !function->excluded &&
                      !strstr(function->name, "MultiDevice");
-    if (kernel && !counters.saw_a_launch)
+    bool wanted = recorded && switch_is_on(PART_counters);
+    if (kernel && wanted && !counters.saw_a_launch)
         counters.saw_a_launch = true;
-    if (!data->context || graphs_any_capture() || (counters.mode == PER_KERNEL && !countable))
+    if (!switch_is_on_or_warm(PART_counters) || !data->context || graphs_any_capture() ||
+        (counters.mode == PER_KERNEL && !countable))
         return;
     struct counted_gpu *gpu = gpu_of(data);
-    if (gpu && countable && is_chosen(gpu, data))
+    if (gpu && countable && wanted && is_chosen(gpu, data))
         count_launch(gpu, data->context);
 }
 
@@ -216,12 +224,17 @@ static void before_work(const struct api_function *function, const CUpti_Callbac
 static bool is_watched(const struct api_function *function)
 {
     enum api_role role = function->signature.role;
-    return function->unknown || (role != API_PLAIN && role != API_WAIT && role != API_EVENT);
+    return function->unknown ||
+           (role != API_PLAIN && role != API_PROFILER && role != API_WAIT && role != API_EVENT);
 }
 
-void counters_before_call(const struct api_function *function, const CUpti_CallbackData *data)
+void counters_before_call(const struct api_function *function, const CUpti_CallbackData *data,
+                          bool recorded)
 {
     enum api_role role = function->signature.role;
+    /* The end of a call that was open at a detach has gone unheard. */
+    if (api_call_depth() == 0)
+        thread.depth = 0;
     if (!is_watched(function))
         return;
     if (role == API_IPC)
@@ -231,8 +244,9 @@ void counters_before_call(const struct api_function *function, const CUpti_Callb
         if (thread.guarded)
             replay_guard_enter();
         if (role == API_LAUNCH || role == API_COPY || role == API_MEMSET)
-            before_work(function, data);
-        if (thread.guarded && role == API_LAUNCH && function->signature.kind == LAUNCH_graph)
+            before_work(function, data, recorded);
+        if (thread.guarded && switch_is_on(PART_counters) && role == API_LAUNCH &&
+            function->signature.kind == LAUNCH_graph)
             note("kernels in CUDA graphs are not counted per kernel: a graph may hold one that "
                  "waits for another rank; sample over time with RANKTRACE_COUNTERS");
     }

@@ -15,8 +15,10 @@ void counters_start(const struct options *options);
 /* `idle` says that no GPU work is running. */
 void counters_stop(bool idle);
 
-/* Before a call's entry is recorded, and after its end is. */
-void counters_before_call(const struct api_function *function, const CUpti_CallbackData *data);
+/* Before a call's entry is recorded, and after its end is. Only a launch that is `recorded` can
+ * be counted by itself. */
+void counters_before_call(const struct api_function *function, const CUpti_CallbackData *data,
+                          bool recorded);
 void counters_after_call(const struct api_function *function, const CUpti_CallbackData *data);
 
 /* Moves samples into the spool. From a thread of our own. */

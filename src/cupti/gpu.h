@@ -22,6 +22,17 @@ bool gpu_holds(const void *address);
 /* Moves what the GPUs have finished into the spool. From a thread of our own. */
 void gpu_collect(void);
 
+/* Does what a pause or a detach leaves to do. From that thread, whenever it wakes. */
+void gpu_tend(void);
+
+/* Once the GPU's parts are off (core/switches.h): has CUPTI released at the end of a CUDA call of
+ * the program, after the work of the windows has come. Switching one of those parts on calls that
+ * off, or attaches CUPTI again. A refusal is a note. Any thread; it does not wait. */
+void gpu_detach_soon(void);
+
+/* Also true if CUPTI was never attached. Any thread. */
+bool gpu_is_detached(void);
+
 /* Waits a bounded time for work in flight, collects the rest, and counts what is missing. */
 void gpu_stop(void);
 

@@ -39,6 +39,19 @@ void gpu_collect(void)
 {
 }
 
+void gpu_tend(void)
+{
+}
+
+void gpu_detach_soon(void)
+{
+}
+
+bool gpu_is_detached(void)
+{
+    return true;
+}
+
 void gpu_stop(void)
 {
     nvtx_stop();

@@ -8,6 +8,24 @@
 /* Too high a count only costs questions to the driver. */
 static atomic_int captures;
 
+static atomic_bool used;
+
+void graphs_mark_used(void)
+{
+    if (!used)
+        used = true;
+}
+
+bool graphs_are_used(void)
+{
+    return used;
+}
+
+void graphs_forget_captures(void)
+{
+    captures = 0;
+}
+
 void graphs_capture_begun(void)
 {
     captures++;

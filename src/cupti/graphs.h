@@ -17,4 +17,11 @@ bool graphs_capturing(void *stream, bool per_thread);
  * program made. `original` is NULL for a new one. */
 void graphs_record_node(CUgraphNode node, CUgraphNode original);
 
+/* Whether the program has been seen to instantiate or launch one. */
+void graphs_mark_used(void);
+bool graphs_are_used(void);
+
+/* After a time in which their ends went unheard. */
+void graphs_forget_captures(void);
+
 #endif

@@ -1,6 +1,7 @@
 #include "cupti/nccl.h"
 
 #include "core/journal.h"
+#include "core/switches.h"
 
 static struct {
     atomic_bool recording;
@@ -12,8 +13,13 @@ static _Thread_local struct {
     int64_t launched; /* the launch that no plan has followed yet, or 0 */
     int64_t of_plan;  /* the one that the current plan followed */
     uint32_t comm;
-    bool plan_is_new;
+    bool plan_is_new, partial;
 } current;
+
+static bool is_on(void)
+{
+    return nccl.recording && switch_is_on(PART_cuda);
+}
 
 void nccl_start(const struct options *options)
 {
@@ -76,7 +82,9 @@ static int64_t record_operation(struct nccl_comm *comm, const struct nccl_task *
                                            .bytes = nccl_bytes(task->datatype, task->count),
                                            .root = has_root(task->function) ? task->peer : -1,
                                            .message = task->message,
-                                           .captured = captured};
+                                           .captured = captured,
+                                           .earlier = comm->earlier,
+                                           .doubts = comm->doubts};
     if (!lane_reserve(&this_lane)) {
         lane_lose(&this_lane, TABLE_nccl_operations);
         return 0;
@@ -96,8 +104,11 @@ int64_t nccl_record_call(struct nccl_comm *comm, const struct nccl_event *event)
                              .datatype = event->message_call.datatype};
     task.peer = task.message ? -1 : event->collective_call.root;
     bool captured = task.message ? event->message_call.captured : event->collective_call.captured;
-    if (nccl.recording)
+    if (is_on()) {
+        comm->has_recorded = true;
         return record_operation(comm, &task, captured);
+    }
+    comm->has_unrecorded = true;
     count_unrecorded(comm, task.message, captured);
     return 0;
 }
@@ -106,15 +117,19 @@ static int64_t record_launch(uint32_t comm, int64_t since)
 {
     if (!nccl.recording || !lane_reserve(&this_lane))
         return 0;
-    struct nccl_launch_record record = {clock_now(), ++nccl.launches, comm, since};
+    struct nccl_launch_record record = {clock_now(), ++nccl.launches, comm, since,
+                                        since && current.partial};
     put_nccl_launch(&this_lane, record);
     return record.id;
 }
 
-void nccl_launch_begins(const struct nccl_comm *comm)
+/* An operation that was recorded keeps its launch, even if that comes in a pause. */
+void nccl_launch_begins(struct nccl_comm *comm)
 {
+    bool wanted = atomic_exchange(&comm->has_recorded, false) || is_on();
+    current.partial = atomic_exchange(&comm->has_unrecorded, false);
     current.comm = comm->id;
-    current.since = nccl.recording ? clock_now() : 0;
+    current.since = nccl.recording && wanted ? clock_now() : 0;
 }
 
 void nccl_launch_ended(void)
@@ -133,7 +148,7 @@ void nccl_record_task(struct nccl_comm *comm, int64_t operation, const struct nc
 {
     bool first = current.plan_is_new;
     current.plan_is_new = false;
-    if (comm->version < NCCL_FIRST_WITH_CALLS && !nccl.recording) {
+    if (comm->version < NCCL_FIRST_WITH_CALLS && !is_on()) {
         count_unrecorded(comm, task->message, true);
     } else if (comm->version < NCCL_FIRST_WITH_CALLS) {
         /* The merge sees whether a launch did come just before. */
@@ -141,7 +156,7 @@ void nccl_record_task(struct nccl_comm *comm, int64_t operation, const struct nc
             current.of_plan = record_launch(comm->id, 0);
         operation = record_operation(comm, task, false);
     }
-    if (!operation || !nccl.recording)
+    if (!operation || !nccl.recording || !(is_on() || current.of_plan))
         return;
     struct nccl_task_record record = {.operation = operation,
                                       .launch = current.of_plan,

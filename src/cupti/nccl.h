@@ -12,7 +12,8 @@
 #include "cupti/nccl_comms.h"
 #include "cupti/nccl_tasks.h"
 
-/* Between these two there is a spool. The second may come in the child of a fork. */
+/* Operations follow the switch of the part cuda. Between these two there is a spool. The second may
+ * come in the child of a fork. */
 void nccl_start(const struct options *options);
 void nccl_stop(void);
 
@@ -22,7 +23,7 @@ void nccl_record_comm(struct nccl_comm *comm);
 /* Gives the operation's id, or 0 if it was not recorded. */
 int64_t nccl_record_call(struct nccl_comm *comm, const struct nccl_event *event);
 
-void nccl_launch_begins(const struct nccl_comm *comm);
+void nccl_launch_begins(struct nccl_comm *comm);
 void nccl_launch_ended(void);
 void nccl_plan_begins(void);
 

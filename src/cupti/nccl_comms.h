@@ -20,9 +20,12 @@ struct nccl_comm {
     char name[128];
 
     atomic_bool described; /* in the spool */
-    /* What it did before recording began: so many collectives, and enum nccl_doubt. */
+    /* What it did before recording began, and in pauses: so many collectives, and enum nccl_doubt.
+     */
     atomic_int_fast64_t earlier;
     atomic_uint doubts;
+    /* Whether the operations since its last launch include a recorded one, and another. */
+    atomic_bool has_recorded, has_unrecorded;
 
     bool chained;
     void *chained_context;

@@ -4,8 +4,11 @@
 #include "core/failure.h"
 #include "core/notes.h"
 #include "core/options.h"
+#include "core/switches.h"
+#include "cupti/activities.h"
 #include "cupti/cubins.h"
 #include "cupti/gpu_claim.h"
+#include "cupti/graphs.h"
 #include "cupti/sampler.h"
 #include "stack/modules.h"
 
@@ -16,6 +19,9 @@
 #include <time.h>
 
 enum { SHORTEST_PERIOD_LOG2 = 5, MAX_RESTARTS = 16, DEVICE_BITS = 64, PATIENCE_SECONDS = 5 };
+
+/* How long the first launch after a switch waits for the kernels before it. */
+enum { EDGE_WAIT_NS = 1000000000 };
 
 #define PEER_KERNELS                                                                               \
     "once NCCL's or NVSHMEM's kernels are loaded: running those one at a time would hang the job"
@@ -32,6 +38,7 @@ struct sampled_gpu {
 
 static struct {
     atomic_int mode;
+    _Atomic enum switch_position position; /* as the samplers have it */
     struct sampler_settings settings;
     atomic_bool started, serializing, overflowed, unloaded;
     _Atomic(const char *) obstacle; /* since when, and why, kernels may not be serialized */
@@ -116,6 +123,8 @@ static void start_sampler(struct sampled_gpu *gpu, CUcontext context)
         sampling.serializing = true;
     gpu->context = context;
     gpu->sampler = sampler_start(context, gpu->device, settings);
+    if (gpu->sampler)
+        sampler_keep(gpu->sampler, sampling.position == SWITCH_ON);
     sampling.started = sampling.started || gpu->sampler;
 }
 
@@ -127,8 +136,8 @@ static void stop_sampler(struct sampled_gpu *gpu)
     gpu->context = NULL;
 }
 
-/* Each starts again, continuous, at the next launch in its context. */
-static void stop_serializing(void)
+/* Each starts again at the next launch in its context, continuous if there is an obstacle. */
+static void stop_samplers(void)
 {
     for (size_t i = 0; i < sampling.gpus.count; i++)
         if (sampling.gpus.at[i].sampler)
@@ -261,26 +270,60 @@ static void check_graph_is_not_first(CUcontext context)
     }
 }
 
+static enum switch_position position_of_switch(void)
+{
+    return switch_is_on(PART_pc_sampling)           ? SWITCH_ON
+           : switch_is_on_or_warm(PART_pc_sampling) ? SWITCH_WARM
+                                                    : SWITCH_OFF;
+}
+
+/* Only a sampler that stops gives all of its samples. But that waits for the kernels that are
+ * running, which may be waiting for this launch, so on a busy GPU it runs on and is ignored. */
+static void follow_switch(const CUpti_CallbackData *data)
+{
+    if (!lock())
+        return;
+    enum switch_position position = position_of_switch();
+    bool running = false;
+    for (size_t i = 0; i < sampling.gpus.count; i++)
+        running = running || sampling.gpus.at[i].sampler;
+    if (running && position != sampling.position) {
+        bool may_wait = !launches_peer_kernel(data) && !graphs_any_capture();
+        if (may_wait && activities_await_idle(EDGE_WAIT_NS))
+            stop_samplers();
+        for (size_t i = 0; i < sampling.gpus.count; i++)
+            if (sampling.gpus.at[i].sampler)
+                sampler_keep(sampling.gpus.at[i].sampler, position == SWITCH_ON);
+        look_for_overflow();
+    }
+    sampling.position = position;
+    pthread_mutex_unlock(&sampling.lock);
+}
+
 void pc_sampling_before_launch(const CUpti_CallbackData *data)
 {
     if (sampling.mode == PC_SAMPLING_OFF)
         return;
     if (sampling.mode == PC_SAMPLING_SERIALIZED && launches_peer_kernel(data))
         sampling.obstacle = PEER_KERNELS;
+    if (sampling.position != position_of_switch())
+        follow_switch(data);
+    bool off = sampling.position == SWITCH_OFF;
     /* Restarting waits for the kernels that are running, which may be waiting for this one. */
     bool restart = sampling.overflowed && !launches_peer_kernel(data);
-    bool settled = !data->context || (familiar.context == data->contextUid + 1 &&
-                                      familiar.generation == sampling.generation && !restart);
+    bool settled = off || !data->context ||
+                   (familiar.context == data->contextUid + 1 &&
+                    familiar.generation == sampling.generation && !restart);
     if ((settled && !sampling.serializing) || !lock())
         return;
     if (sampling.serializing && sampling.obstacle)
-        stop_serializing();
-    if (data->context) {
+        stop_samplers();
+    if (data->context && !off) {
         familiar.context = data->contextUid + 1;
         familiar.generation = sampling.generation;
         consider(data->context, restart);
     }
-    if (sampling.serializing && launches_graph(data))
+    if (sampling.serializing && !off && launches_graph(data))
         check_graph_is_not_first(data->context);
     pthread_mutex_unlock(&sampling.lock);
 }
@@ -314,6 +357,12 @@ void pc_sampling_forget(CUcontext context)
             stop_sampler(&sampling.gpus.at[i]);
     look_for_overflow();
     pthread_mutex_unlock(&sampling.lock);
+}
+
+void pc_sampling_release(void)
+{
+    pc_sampling_forget(NULL);
+    sampling.serializing = false;
 }
 
 void pc_sampling_stop(bool idle)

@@ -4,8 +4,10 @@
 #include "core/failure.h"
 #include "core/lane.h"
 #include "core/notes.h"
+#include "core/switches.h"
 #include "cupti/devices.h"
 #include "cupti/vendor.h"
+#include "cupti/window_edges.h"
 
 /* A decoding drops whatever the image has no room for, so that holds the samples of so long. */
 #define IMAGE_SPAN_NS INT64_C(8000000000)
@@ -133,8 +135,9 @@ static void lose_until(struct pm_sampler *sampler, int64_t time, enum loss_cause
         return;
     int64_t samples =
         (int64_t)((double)(time - sampler->covered) / ticks_of_interval(sampler) + .5);
-    loss_add(TABLE_gpu_counter_samples, cause, samples * (int64_t)sampler->set->count,
-             sampler->covered, time);
+    if (edges_hold_span(PART_counters, sampler->covered, time))
+        loss_add(TABLE_gpu_counter_samples, cause, samples * (int64_t)sampler->set->count,
+                 sampler->covered, time);
     sampler->covered = time;
 }
 
@@ -172,7 +175,8 @@ static bool take_sample(struct pm_sampler *sampler, size_t index, int64_t now)
     if (end < start || is_stretched(sampler, end - start))
         return true;
     lose_until(sampler, start, LOSS_COUNTER_BUFFER);
-    store(sampler->set, start, end);
+    if (edges_hold_span(PART_counters, start, end))
+        store(sampler->set, start, end);
     sampler->covered = end;
     return true;
 }

@@ -29,7 +29,7 @@ struct sampler {
     struct sampler_settings settings;
     size_t pc_size;
     int64_t collected; /* when samples last came without an overflow */
-    bool overflowed, has_samples;
+    bool overflowed, has_samples, discarding;
     size_t reason_count;
     struct stall_reason *reasons;
     uint32_t *indexes;
@@ -231,6 +231,8 @@ static int64_t period(const struct sampler *sampler)
 static void store(struct sampler *sampler, const CUpti_PCSamplingData *data)
 {
     sampler->has_samples = sampler->has_samples || data->totalSamples;
+    if (sampler->discarding)
+        return;
     /* The merge tells wrapped correlation ids apart by the time. */
     if (data->totalNumPcs && sampler->settings.serialized)
         put_time(&this_lane, (struct time_record){clock_now()});
@@ -258,7 +260,7 @@ bool sampler_overflowed(const struct sampler *sampler)
 
 static void record_gap(const struct sampler *sampler)
 {
-    if (!sampler->overflowed)
+    if (!sampler->overflowed || sampler->discarding)
         return;
     int64_t now = clock_now();
     put_time(&this_lane, (struct time_record){now});
@@ -270,8 +272,10 @@ static void record_gap(const struct sampler *sampler)
 static void overflow(struct sampler *sampler)
 {
     sampler->overflowed = true;
-    note("PC samples have gaps: the GPU's sample buffer overflowed; raise RANKTRACE_PC_BUFFER or "
-         "RANKTRACE_PC_PERIOD");
+    if (!sampler->discarding)
+        note("PC samples have gaps: the GPU's sample buffer overflowed; raise RANKTRACE_PC_BUFFER "
+             "or "
+             "RANKTRACE_PC_PERIOD");
 }
 
 /* Serialized samples come a launch at a time, so only an empty batch shows that no more wait. */
@@ -303,6 +307,16 @@ void sampler_collect(struct sampler *sampler)
     if (!sampler->overflowed)
         sampler->collected = began;
     record_gap(sampler);
+}
+
+void sampler_keep(struct sampler *sampler, bool keep)
+{
+    if (sampler->discarding != keep)
+        return;
+    sampler_collect(sampler);
+    sampler->discarding = !keep;
+    if (keep)
+        sampler->collected = clock_now();
 }
 
 /* If CUPTI does not let go of the buffer, it is not freed. */

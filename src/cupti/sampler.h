@@ -17,6 +17,10 @@ struct sampler_settings {
 struct sampler *sampler_start(CUcontext context, uint32_t device, struct sampler_settings settings);
 
 void sampler_collect(struct sampler *sampler);
+
+/* Collects, and from then on keeps its samples or throws them away. A new one keeps them. */
+void sampler_keep(struct sampler *sampler, bool keep);
+
 bool sampler_has_samples(const struct sampler *sampler);
 
 /* If so it takes no more samples, and only a new sampler will. */

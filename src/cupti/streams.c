@@ -1,6 +1,7 @@
 #include "cupti/streams.h"
 
 #include "core/journal.h"
+#include "core/switches.h"
 #include "cupti/api_calls.h"
 #include "cupti/handle_cache.h"
 #include "cupti/vendor.h"
@@ -14,6 +15,7 @@ enum { MAX_CONTEXTS = 64 };
  * is, but some of its queries would break a capture. So CUPTI is asked for each context in turn. */
 static struct {
     atomic_bool started;
+    atomic_int naming;
     _Atomic(void *) contexts[MAX_CONTEXTS];
 } streams;
 
@@ -25,6 +27,18 @@ void streams_start(void)
 void streams_stop(void)
 {
     streams.started = false;
+}
+
+bool streams_stop_if_idle(void)
+{
+    bool was_started = atomic_exchange(&streams.started, false);
+    if (streams.naming) {
+        streams.started = was_started;
+        return false;
+    }
+    for (int i = 0; i < MAX_CONTEXTS; i++)
+        streams.contexts[i] = NULL;
+    return true;
 }
 
 static void replace_context(void *old, void *new)
@@ -111,10 +125,8 @@ static void mark_time(void)
     put_time(&this_lane, (struct time_record){clock_now()});
 }
 
-void stream_name(void *stream, const char *name)
+static void record_name(void *stream, const char *name)
 {
-    if (!streams.started)
-        return;
     int saved_errno = errno;
     api_calls_begin_own();
     struct target_record at = target_of_stream(NULL, stream, false);
@@ -123,6 +135,14 @@ void stream_name(void *stream, const char *name)
     mark_time();
     put_stream_name(&this_lane, record);
     errno = saved_errno;
+}
+
+void stream_name(void *stream, const char *name)
+{
+    streams.naming++;
+    if (streams.started)
+        record_name(stream, name);
+    streams.naming--;
 }
 
 void context_changed(void *context, enum object_action action)
@@ -140,7 +160,7 @@ void context_changed(void *context, enum object_action action)
 /* Only the streams that the program made or used get rows, so a new one needs no record. */
 void stream_changed(void *context, void *stream, enum object_action action)
 {
-    if (action == OBJECT_DESTROYED && stream) {
+    if (action == OBJECT_DESTROYED && stream && switch_is_on(PART_cuda)) {
         struct target_record at = target_of_stream(context, stream, false);
         mark_time();
         put_stream_end(&this_lane, (struct stream_end_record){TARGET(at)});

@@ -11,6 +11,9 @@
 void streams_start(void);
 void streams_stop(void);
 
+/* Stops, and forgets the contexts, unless a thread is naming a stream. */
+bool streams_stop_if_idle(void);
+
 /* Handles must be valid; a NULL context is the thread's current one. Whatever CUPTI does not know
  * is left out of the result's `how`. */
 struct target_record target_of_context(void *context);

@@ -16,7 +16,7 @@
     F(PCSamplingGetNumStallReasons) F(PCSamplingGetStallReasons) \
     F(PCSamplingSetConfigurationAttribute) F(PCSamplingGetData) \
     F(GetContextId) F(GetStreamIdEx) F(GetGraphNodeId) F(ActivityEnableLatencyTimestamps) \
-    F(ActivityConfigureUnifiedMemoryCounter)
+    F(ActivityConfigureUnifiedMemoryCounter) F(Finalize)
 
 /* By the names that the driver exports. */
 #define DRIVER_FUNCTIONS(F) \

@@ -30,6 +30,7 @@ static void beat(void)
             gpu_collect();
             spool_beat();
         }
+        gpu_tend();
         failure_clear();
     }
 }

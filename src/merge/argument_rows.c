@@ -91,7 +91,8 @@ static struct enqueued enqueued_by(struct conversion *conversion, struct stream_
                              at->how & CALL_CAPTURED,
                              at->how & CALL_FAILED,
                              position->after.start,
-                             position->now};
+                             position->now,
+                             at->how & CALL_UNWATCHED};
 }
 
 static void add_arguments(struct conversion *conversion, struct argument_rows *arguments,
@@ -127,6 +128,11 @@ bool argument_rows_take(struct conversion *conversion, struct argument_rows *arg
     case KIND_unlisted:
         position->after = (struct call_row){
             TABLE_none, 0, -1, clock_map_time(&conversion->clock, record->unlisted.start)};
+        return true;
+    case KIND_cuda_unseen:
+        if (record->cuda_unseen.what & UNSEEN_FREES)
+            memory_lose_track(conversion, &arguments->memory);
+        event_lose_track(&arguments->events, (unsigned)record->cuda_unseen.what);
         return true;
     case KIND_ipc:
         by = enqueued_by(conversion, streams, position, &(struct target_record){0});

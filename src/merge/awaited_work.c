@@ -12,7 +12,7 @@ static void add(struct conversion *conversion, struct awaited_work *awaited,
                 const struct enqueued *by, enum table table, bool is_graph)
 {
     struct rows **rows = &awaited->calls.rows;
-    if (by->captured || by->failed)
+    if (by->captured || by->failed || by->unwatched)
         return;
     if (!*rows && !(*rows = rows_new(sizeof(struct awaited), conversion->share->scratch_folders)))
         return;

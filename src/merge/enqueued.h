@@ -10,6 +10,7 @@ struct enqueued {
     int32_t stream;
     bool captured, failed;
     int64_t start, end;
+    bool unwatched; /* its work was not to be recorded */
 };
 
 /* The columns that such rows begin with. */

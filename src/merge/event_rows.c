@@ -12,7 +12,7 @@ static struct event_state *event_of(struct event_rows *events, int64_t handle)
     if (id < 0 || !ARRAY_REACH(&events->states, id))
         return NULL;
     struct event_state *event = &events->states.at[id];
-    if (!event->number)
+    if (event->number <= events->stale_numbers)
         *event = (struct event_state){.number = ++events->count, .opened_from = -1};
     return event;
 }
@@ -69,7 +69,7 @@ void event_change(struct conversion *conversion, struct event_rows *events,
 static int64_t call_that_recorded(struct event_rows *events, const struct event_state *event,
                                   int64_t before)
 {
-    for (int64_t at = event->last_record; at > 0;) {
+    for (int64_t at = event->last_record; at > events->stale_records;) {
         const struct past_record *record = rows_at(events->history, at - 1);
         if (record->start <= before)
             return record->call;
@@ -97,6 +97,14 @@ int64_t event_shared(struct event_rows *events, int64_t handle, int64_t opened_f
     if (event && opened_from >= 0)
         event->opened_from = opened_from;
     return event ? event->number - 1 : -1;
+}
+
+void event_lose_track(struct event_rows *events, unsigned what)
+{
+    if (what & UNSEEN_EVENTS)
+        events->stale_numbers = events->count;
+    if (what & UNSEEN_RECORDS && events->history)
+        events->stale_records = events->history->count;
 }
 
 void event_rows_end(struct event_rows *events)

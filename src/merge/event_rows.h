@@ -17,6 +17,7 @@ struct event_rows {
     struct ARRAY_OF(struct event_state) states;
     struct rows *history;
     int64_t count;
+    int64_t stale_numbers, stale_records; /* so many of each are from before unseen changes */
 };
 
 void event_change(struct conversion *conversion, struct event_rows *events,
@@ -28,6 +29,9 @@ void event_wait(struct conversion *conversion, struct event_rows *events, const 
 
 /* Gives the event's number. `opened_from` is -1 on the exporter. */
 int64_t event_shared(struct event_rows *events, int64_t handle, int64_t opened_from);
+
+/* `what` is enum unseen. An event whose handle may have been reused gets a new number. */
+void event_lose_track(struct event_rows *events, unsigned what);
 
 void event_rows_end(struct event_rows *events);
 

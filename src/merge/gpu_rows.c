@@ -2,6 +2,10 @@
 
 #include "merge/rows_sort.h"
 
+/* No call is overtaken by so many others, so an id that far back is one far ahead, after a pause.
+ */
+enum { EPOCH_SHIFT = 44, MOST_OVERTAKEN = 1 << 24, FAR_AHEAD = 1 << 30 };
+
 struct launch {
     int64_t id, call, start;
 };
@@ -18,6 +22,19 @@ struct __attribute__((packed)) gpu_work_row {
 static int64_t unwrap(const struct gpu_rows *gpu, int64_t id)
 {
     return gpu->last_id + (int32_t)((uint32_t)id - (uint32_t)gpu->last_id);
+}
+
+/* Each epoch has ids of its own, and its first may be any. */
+static void begin_epoch(struct gpu_rows *gpu)
+{
+    int64_t epoch = ++gpu->arguments.streams.epoch % (INT64_C(1) << (62 - EPOCH_SHIFT));
+    gpu->last_id = epoch << EPOCH_SHIFT;
+}
+
+static int64_t node_in_epoch(int64_t node, int64_t id)
+{
+    uint64_t epoch = ((uint64_t)id + (UINT64_C(1) << (EPOCH_SHIFT - 1))) >> EPOCH_SHIFT;
+    return node ? (int64_t)((uint64_t)node ^ epoch * UINT64_C(0x9e3779b97f4a7c15)) : 0;
 }
 
 static int64_t time_after(const struct conversion *conversion, int64_t start, int64_t ticks)
@@ -43,6 +60,9 @@ static struct gpu_work_row describe(struct conversion *conversion, struct gpu_ro
     int64_t end = end_of(conversion, work->start, work->duration);
     if (!conversion->spool->header.complete && end > conversion->until)
         conversion->until = end;
+    /* Ids go on while calls are not recorded, and must not come round to those that were. */
+    if (work->id && unwrap(gpu, work->id) > gpu->last_id + FAR_AHEAD)
+        gpu->last_id = unwrap(gpu, work->id);
     return (struct gpu_work_row){conversion->rank,
                                  device,
                                  stream,
@@ -130,7 +150,8 @@ static void add_launch(struct conversion *conversion, struct gpu_rows *gpu, stru
 {
     if (!gpu->launches)
         gpu->launches = rows_new(sizeof(struct launch), conversion->share->scratch_folders);
-    gpu->last_id = unwrap(gpu, id);
+    id = unwrap(gpu, id);
+    gpu->last_id = id < gpu->last_id - MOST_OVERTAKEN ? id + (INT64_C(1) << 32) : id;
     if (gpu->launches && call.table == TABLE_cuda_calls)
         *(struct launch *)rows_append(gpu->launches) =
             (struct launch){gpu->last_id, call.row, call.start};
@@ -144,7 +165,14 @@ bool gpu_rows_take(struct conversion *conversion, struct gpu_rows *gpu,
         add_launch(conversion, gpu, position->inside, record->correlation.id);
         return true;
     case KIND_graph_node:
-        graph_nodes_add(conversion, &gpu->nodes, &record->graph_node, cuda_call(position->inside));
+        graph_nodes_add(
+            conversion, &gpu->nodes,
+            &(struct graph_node_record){node_in_epoch(record->graph_node.node, gpu->last_id),
+                                        node_in_epoch(record->graph_node.original, gpu->last_id)},
+            cuda_call(position->inside));
+        return true;
+    case KIND_cupti_epoch:
+        begin_epoch(gpu);
         return true;
     case KIND_kernel:
         add_kernel(conversion, describe(conversion, gpu, &record->work), &record->kernel);
@@ -181,8 +209,8 @@ static int64_t tie_to_calls(struct rows *work, int64_t first, struct gpu_rows *g
         struct gpu_work_row *row = rows_edit(work, i);
         int64_t found = rows_search(&launches, row->call);
         const struct launch *launch = found < 0 ? NULL : rows_at(gpu->launches, found);
+        row->origin = graph_node_origin(&gpu->nodes, node_in_epoch(row->node, row->call));
         row->call = launch ? launch->call : -1;
-        row->origin = graph_node_origin(&gpu->nodes, row->node);
         if (launch && launch->start - row->start > lead)
             lead = launch->start - row->start;
         awaited_work_found(&gpu->arguments.awaited, row->call);

@@ -1,6 +1,7 @@
 #include "merge/ipc_links.h"
 
 #include "core/message.h"
+#include "merge/cuda_pauses.h"
 #include "merge/ipc_handles.h"
 #include "merge/ipc_owners.h"
 #include "merge/ipc_waits.h"
@@ -9,7 +10,7 @@
 
 #include <inttypes.h>
 
-enum state { CLOSED, STILL_HELD, PERHAPS_FREED, FREED, STATES };
+enum state { CLOSED, STILL_HELD, PERHAPS_FREED, FREED, UNKNOWN, STATES };
 
 struct linker {
     const struct link *link;
@@ -181,6 +182,18 @@ static enum state judge(const struct handle_match *match, struct call_span held,
     return certain ? FREED : PERHAPS_FREED;
 }
 
+/* Whether a close may have gone unrecorded. Of memory, the import's own state says so. */
+static bool is_out_of_sight(struct linker *linker, const struct handle_use *open)
+{
+    if (open->allocation >= 0)
+        return allocation_row(linker->share, open->allocation).state == linker->states[UNKNOWN];
+    struct longs pauses = {0};
+    pauses_of_cuda(linker->share, open->rank, &pauses);
+    bool paused = pauses.count && pauses.at[pauses.count - 1] >= open->time;
+    ARRAY_FREE(&pauses);
+    return paused;
+}
+
 static enum state end_link(struct linker *linker, const struct handle_match *match,
                            int64_t seen_until)
 {
@@ -195,7 +208,8 @@ static enum state end_link(struct linker *linker, const struct handle_match *mat
                   allocation_row(share, match->open.allocation).state == linker->freed;
     if (!closed)
         held = (struct call_span){seen_until, rank_row(share, match->open.rank).recorded_until};
-    enum state state = judge(match, held, closed);
+    enum state state =
+        !closed && is_out_of_sight(linker, &match->open) ? UNKNOWN : judge(match, held, closed);
     row->state = linker->states[state];
     ipc_waits_add(&linker->waits, match->open.rank, match->open.event, imported_event(match));
     if (get->rank < 0)
@@ -248,7 +262,7 @@ void ipc_links_make(const struct link *link, struct share *share)
         return;
 
     static const char *const states[STATES] = {
-        "closed", "still held", "perhaps freed while imported", "freed while imported"};
+        "closed", "still held", "perhaps freed while imported", "freed while imported", "unknown"};
     struct linker linker = {.link = link, .share = share, .ipc_before = before[IPC]};
     linker.get = share_text(share, "get");
     linker.open = share_text(share, "open");

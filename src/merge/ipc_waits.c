@@ -1,5 +1,6 @@
 #include "merge/ipc_waits.h"
 
+#include "merge/cuda_pauses.h"
 #include "merge/ipc_handles.h"
 #include "merge/numbering.h"
 #include "merge/rows_sort.h"
@@ -58,6 +59,26 @@ static void list_uses(const struct ipc_waits *waits, struct share *share, int me
     }
 }
 
+/* A holder may record the event during a pause, so each pause stands for a record without a row. */
+static void list_pauses(const struct ipc_waits *waits, struct share *share, int member,
+                        struct rows *uses)
+{
+    struct longs pauses = {0};
+    int64_t listed_rank = -1;
+    for (size_t id = 0; id < waits->events.count; id++) {
+        int64_t rank;
+        memcpy(&rank, dictionary_key(&waits->holders, (int32_t)id), sizeof rank);
+        if (rank != listed_rank) {
+            pauses.count = 0;
+            pauses_of_cuda(share, (int32_t)(listed_rank = rank), &pauses);
+        }
+        for (size_t i = 0; i < pauses.count; i++)
+            *(struct event_use *)rows_append(uses) = (struct event_use){
+                waits->events.at[id], (int64_t)((uint64_t)pauses.at[i] << 1), -1, member, -1};
+    }
+    ARRAY_FREE(&pauses);
+}
+
 static void play_in_order(struct rows *uses, struct rows *ties)
 {
     struct dictionary names = {0};
@@ -83,8 +104,10 @@ void ipc_waits_tie(const struct link *link, struct ipc_waits *waits, struct shar
                    int64_t records_before)
 {
     struct rows *uses = rows_new(sizeof(struct event_use), share->scratch_folders);
-    if (uses && waits->events.count)
+    if (uses && waits->events.count) {
         list_uses(waits, share, link->member, records_before, uses);
+        list_pauses(waits, share, link->member, uses);
+    }
     dictionary_free(&waits->holders);
     ARRAY_FREE(&waits->events);
 

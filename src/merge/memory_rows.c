@@ -217,6 +217,22 @@ void memory_lose_context(struct conversion *conversion, struct memory_rows *memo
     }
 }
 
+void memory_lose_track(struct conversion *conversion, struct memory_rows *memory)
+{
+    struct share *share = conversion->share;
+    int32_t held = share_text(share, "still held");
+    int32_t unknown = share_text(share, "unknown");
+    while (memory->holdings.count) {
+        struct holding *holding = memory->holdings.at[memory->holdings.count - 1];
+        if (holding->row >= 0) {
+            struct cuda_allocations_row *row =
+                rows_edit(share->tables[TABLE_cuda_allocations], holding->row);
+            row->state = row->state == held ? unknown : row->state;
+        }
+        give_up(share, memory, holding, -1);
+    }
+}
+
 void memory_rows_end(struct memory_rows *memory)
 {
     for (enum memory_space space = 0; space < MEMORY_SPACES; space++)

@@ -30,6 +30,9 @@ void memory_opened(struct memory_rows *memory, int64_t address, int64_t ipc_hand
 void memory_lose_context(struct conversion *conversion, struct memory_rows *memory, int32_t context,
                          int64_t call);
 
+/* Whatever is held may have been freed by a call that was not recorded. */
+void memory_lose_track(struct conversion *conversion, struct memory_rows *memory);
+
 void memory_rows_end(struct memory_rows *memory);
 
 #endif

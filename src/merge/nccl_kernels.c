@@ -1,6 +1,8 @@
 #include "merge/nccl_kernels.h"
 
 #include "core/failure.h"
+#include "core/switches.h"
+#include "merge/cuda_pauses.h"
 #include "merge/rows_search.h"
 #include "merge/rows_sort.h"
 
@@ -251,6 +253,7 @@ void nccl_find_runs(struct conversion *conversion, struct nccl_rows *rows)
                             .launches = {.rows = share->tables[TABLE_cuda_launches],
                                          .first = first_row(conversion, TABLE_cuda_launches),
                                          .key_offset = offsetof(struct cuda_launches_row, call)},
+                            .untied = rows->partial_launches,
                             .first_left = INT64_MAX};
     if (!search.ties.rows)
         return;
@@ -260,10 +263,12 @@ void nccl_find_runs(struct conversion *conversion, struct nccl_rows *rows)
     tie_to_calls(&search);
     find_stale_captures(&search);
 
+    /* A kernel that was launched while calls were paused is of no operation that was wanted. */
+    int64_t paused = pause_from(conversion, PART_cuda, conversion->from);
     struct rows *kernels = share->tables[TABLE_gpu_kernels];
     for (int64_t i = first_row(conversion, TABLE_gpu_kernels); i < kernels->count; i++) {
         const struct gpu_kernels_row *kernel = rows_at(kernels, i);
-        if (is_nccl_kernel(&search, kernel->name))
+        if ((kernel->call >= 0 || kernel->start < paused) && is_nccl_kernel(&search, kernel->name))
             tie_kernel(&search, i, kernel);
     }
     for (int64_t i = 0; i < rows->operations->count && !failure(); i++) {

@@ -14,11 +14,12 @@ struct nccl_member_key {
 struct nccl_member {
     bool known, tells_calls;
     int32_t key, comm_rank;
-    int64_t batch;         /* the one that has had no launch yet, or -1 */
-    int64_t last_batch;    /* or -1 */
-    int64_t first_capture; /* INT64_MAX if there was none */
-    int64_t collectives;
-    unsigned doubts; /* enum nccl_doubt */
+    int64_t batch;                   /* the one that has had no launch yet, or -1 */
+    int64_t last_batch;              /* or -1 */
+    int64_t first_capture;           /* INT64_MAX if there was none */
+    int64_t unseen_from;             /* from here on its graphs may have run in a pause */
+    int64_t collectives, unrecorded; /* the first includes the second */
+    unsigned doubts;                 /* enum nccl_doubt */
 };
 
 /* The operations that a member asked for between two of its launches, and the launches that
@@ -35,6 +36,8 @@ struct nccl_launch {
 
 struct nccl_operation {
     int64_t time, bytes, number;
+    int64_t unrecorded; /* its member's collectives before it that were only counted */
+    unsigned doubts;
     int64_t batch, launch, call, kernel; /* each may be -1 */
     int32_t member, name, datatype, algorithm, protocol, peer;
     int32_t deferred_plan; /* its plan's place among the batch's deferred ones, or -1 */
@@ -53,6 +56,7 @@ struct nccl_rows {
     struct rows *operations, *launches, *batches, *runs;
     int64_t uncounted_from; /* from here on some operations may have no run */
     int64_t kernels_lost_from;
+    int64_t partial_launches; /* they ran operations that were asked for in a pause */
 };
 
 #endif

@@ -7,6 +7,11 @@
 /* Threads take ids and read the clock in either order, so an id may come a little early. */
 enum { MAX_ID_JUMP = 1 << 16 };
 
+static int64_t sane_count(int64_t count)
+{
+    return (int64_t)((uint64_t)count % (UINT64_C(1) << 40));
+}
+
 static void define_members(struct conversion *conversion, struct nccl_rows *rows)
 {
     struct definitions *defined = &conversion->definitions;
@@ -39,7 +44,8 @@ static void define_members(struct conversion *conversion, struct nccl_rows *rows
             .batch = -1,
             .last_batch = -1,
             .first_capture = INT64_MAX,
-            .collectives = (int64_t)((uint64_t)comm->earlier % (UINT64_C(1) << 40)),
+            .collectives = sane_count(comm->earlier),
+            .unrecorded = sane_count(comm->earlier),
             .doubts = (unsigned)comm->doubts};
     }
     dictionary_free(&alike);
@@ -92,6 +98,8 @@ static bool add_operation(struct conversion *conversion, struct nccl_rows *rows,
         (struct nccl_operation){.time = now,
                                 .bytes = record->bytes < 0 ? -1 : record->bytes,
                                 .number = -1,
+                                .unrecorded = sane_count(record->earlier),
+                                .doubts = (unsigned)record->doubts,
                                 .batch = member->batch,
                                 .launch = -1,
                                 .call = -1,
@@ -128,7 +136,8 @@ static bool add_launch(struct conversion *conversion, struct nccl_rows *rows, st
         return false;
     int64_t index = record->id - 1;
     launch.call = launching_call(conversion, last, record->since);
-    launch.batch = member->last_batch;
+    rows->partial_launches += record->partial != 0;
+    launch.batch = record->partial && member->batch < 0 ? -1 : member->last_batch;
     *(struct nccl_launch *)rows_edit(rows->launches, index) = launch;
     member->batch = -1;
     if (launch.batch < 0)

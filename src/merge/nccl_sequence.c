@@ -1,6 +1,8 @@
 #include "merge/nccl_sequence.h"
 
 #include "core/failure.h"
+#include "core/switches.h"
+#include "merge/cuda_pauses.h"
 #include "merge/rows_sort.h"
 
 struct envelopes {
@@ -16,7 +18,7 @@ static unsigned doubts_raised(const struct nccl_rows *rows, const struct nccl_me
     /* The kernels of a communicator run in turn, so none before this one is among the lost. */
     bool before_loss = rows->kernels_lost_from == INT64_MAX ||
                        (row->kernel >= 0 && row->gpu_end < rows->kernels_lost_from);
-    if (row->issued >= rows->uncounted_from ||
+    if (row->issued >= rows->uncounted_from || row->issued >= member->unseen_from ||
         (row->issued >= member->first_capture && !before_loss))
         return DOUBT_ALL;
     /* It may have been a capture, or have been told of out of turn. */
@@ -71,6 +73,13 @@ void nccl_add_numbered_rows(struct conversion *conversion, struct nccl_rows *row
     rows_sort(rows->runs, 0, offsetof(struct nccl_run, operation));
     rows_sort(rows->runs, 0, offsetof(struct nccl_run, time));
 
+    for (struct nccl_member *member = rows->members.at;
+         member && member < rows->members.at + rows->members.count; member++)
+        member->unseen_from =
+            member->known && member->first_capture < INT64_MAX
+                ? pause_from(conversion, PART_cuda | PART_gpu, member->first_capture)
+                : INT64_MAX;
+
     struct rows *table = conversion->share->tables[TABLE_nccl_operations];
     struct envelopes envelopes = {0};
     for (int64_t i = 0; i < rows->runs->count; i++) {
@@ -81,7 +90,11 @@ void nccl_add_numbered_rows(struct conversion *conversion, struct nccl_rows *row
             break;
         struct nccl_member *member = &rows->members.at[operation->member];
         struct nccl_operations_row row = row_of(conversion, member, operation, run);
-        member->doubts |= doubts_raised(rows, member, operation, &row);
+        member->doubts |= operation->doubts | doubts_raised(rows, member, operation, &row);
+        if (operation->unrecorded > member->unrecorded) {
+            member->collectives += operation->unrecorded - member->unrecorded;
+            member->unrecorded = operation->unrecorded;
+        }
         row.seq = next_number(&envelopes, member, operation);
         memcpy(rows_append(table), &row, sizeof row);
     }

@@ -34,13 +34,19 @@ int32_t device_row(struct conversion *conversion, int64_t ordinal)
     return dictionary_add(&conversion->share->devices, &key, sizeof key);
 }
 
+/* Ids mean nothing beyond their epoch. */
+static int64_t scope_of(const struct stream_rows *streams, const struct target_record *at)
+{
+    return (int64_t)((uint64_t)streams->epoch << 32 ^ (uint64_t)at->device);
+}
+
 int32_t context_row(struct conversion *conversion, struct stream_rows *streams,
                     const struct target_record *at)
 {
     if (!(at->how & CALL_HAS_CONTEXT))
         return -1;
     bool is_new;
-    int64_t key[] = {at->device, at->context};
+    int64_t key[] = {scope_of(streams, at), at->context};
     int64_t row = keyed_row(conversion, TABLE_gpu_contexts, &streams->contexts, key, 2, &is_new);
     if (is_new)
         SHARE_ADD(conversion->share, gpu_contexts, conversion->rank,
@@ -58,7 +64,7 @@ int32_t stream_row(struct conversion *conversion, struct stream_rows *streams,
 {
     if (!(at->how & CALL_HAS_STREAM))
         return -1;
-    int64_t key[] = {at->device, at->context, at->stream};
+    int64_t key[] = {scope_of(streams, at), at->context, at->stream};
     size_t slot = (size_t)at->stream % COUNT_OF(streams->recent);
     __typeof__(*streams->recent) *recent = &streams->recent[slot];
     if (!recent->row || memcmp(recent->key, key, sizeof key) != 0) {
@@ -102,7 +108,7 @@ static void change_context(struct conversion *conversion, struct stream_rows *st
 static void end_stream(struct conversion *conversion, struct stream_rows *streams,
                        const struct target_record *at, int64_t call)
 {
-    int64_t key[] = {at->device, at->context, at->stream};
+    int64_t key[] = {scope_of(streams, at), at->context, at->stream};
     int32_t id = dictionary_find(&streams->streams, key, sizeof key);
     if (at->how & CALL_HAS_STREAM && id >= 0)
         edit_stream(conversion, first_row(conversion, TABLE_gpu_streams) + id)->destroyed = call;

@@ -7,6 +7,7 @@
 /* All zeros to begin with. */
 struct stream_rows {
     struct dictionary contexts, streams; /* numbered as this rank's rows of their tables */
+    int64_t epoch;                       /* of CUPTI's ids */
     struct {
         int64_t key[3];
         int32_t row, device; /* the row + 1 */

@@ -8,10 +8,10 @@ from ranktrace.terminal import counted, rank_list, size
 from ranktrace.trace import Trace
 
 LINKS = "cuda/ipc_links"
-CLOSED, STILL_HELD = "closed", "still held"
+CLOSED, STILL_HELD, UNKNOWN = "closed", "still held", "unknown"
 FREED, PERHAPS_FREED = "freed while imported", "perhaps freed while imported"
 
-_WORST_FIRST = [FREED, PERHAPS_FREED, STILL_HELD, CLOSED]
+_WORST_FIRST = [FREED, PERHAPS_FREED, STILL_HELD, UNKNOWN, CLOSED]
 _COLUMNS = ["rank", "exporter", "kind", "state", "bytes"]
 
 

@@ -17,13 +17,13 @@ def memory(trace: Trace) -> pd.DataFrame:
 
     Columns: kind, allocations, bytes, peak, peak_rank, still_held. `peak` is the most bytes that
     one rank held at once, and `still_held` what all held when recording ended. Memory whose free
-    was left out of the trace counts as freed at once.
+    was left out of the trace, or may lie in a pause, counts as freed at once.
     """
     none = pd.DataFrame(columns=list(_COLUMNS)).astype(_COLUMNS)
     if "cuda/allocations" not in trace:
         return none
     rows = trace.table("cuda/allocations", ["rank", "call", "kind", "bytes", "freed", "state"])
-    rows = rows[rows["state"].isin(["freed", "still held"])].astype({"kind": str})
+    rows = rows[rows["state"].isin(["freed", "still held", "unknown"])].astype({"kind": str})
     if rows.empty:
         return none
     rows["bytes"] = rows["bytes"].clip(lower=0)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from ranktrace.analysis.ipc import CLOSED, FREED, LINKS, PERHAPS_FREED, STILL_HELD
+from ranktrace.analysis.ipc import CLOSED, FREED, LINKS, PERHAPS_FREED, STILL_HELD, UNKNOWN
 from ranktrace.rules.bounds import earliest, latest
 from ranktrace.rules.rule import REMARK, Cases, Rule, cases
 from ranktrace.rules.subject import Subject
@@ -29,6 +29,15 @@ def _look_up(keys: pd.DataFrame, known: pd.DataFrame, column: str) -> Array:
 
 def _frame(rows: Array, *columns: str) -> pd.DataFrame:
     return pd.DataFrame({name: rows[name].astype(np.int64) for name in columns})
+
+
+def _pauses(subject: Subject) -> pd.DataFrame:
+    """The moments at which ranks stopped recording CUDA calls: rank, start."""
+    if not subject.has("windows", "rank", "end", "part", "closed_by"):
+        return pd.DataFrame({"rank": [], "start": []}, dtype=np.int64)
+    rows = subject["windows"]
+    rows = rows[subject.matches(rows["part"], "cuda") & ~subject.matches(rows["closed_by"], "end")]
+    return _frame(rows, "rank", "end").rename(columns={"end": "start"})
 
 
 def _opens(subject: Subject) -> Array:
@@ -96,6 +105,7 @@ def ipc_link_state(subject: Subject) -> Cases:
     allowed = {
         CLOSED: ~(closed & freed_first),
         STILL_HELD: ~closed & ~freed_first,
+        UNKNOWN: ~closed & np.isin(links["rank"], _pauses(subject)["rank"]),
         FREED: freed_first,
         PERHAPS_FREED: freed & ~(closed & freed_first),
     }
@@ -185,7 +195,10 @@ def ipc_wait_has_latest_record(subject: Subject) -> Cases:
     if waits.empty:
         return
     rows = waits["row"].to_numpy()
-    found = pd.merge_asof(waits.drop(columns="row"), records, on="start", by="shared")
+    # A holder may have recorded the event during a pause, which leaves the latest unknown.
+    unseen = holders.astype("int64").merge(_pauses(subject), on="rank").assign(row=-1)
+    changes = pd.concat([records, unseen[list(records)]]).sort_values("start", kind="stable")
+    found = pd.merge_asof(waits.drop(columns="row"), changes, on="start", by="shared")
     true = found["row"].fillna(-1).to_numpy(dtype=np.int64)
     named, by = subject[_WAITS]["record"][rows], subject[_WAITS]["recorded_by"][rows]
 

@@ -52,7 +52,7 @@
     C(pitch,   LONG,  none,        "The distance between rows, or 0.") \
     C(flags,   LONG,  none,        "The call's flags.") \
     C(freed,   EVENT, cuda_calls,  "The call that freed it or destroyed its context, or -1.") \
-    C(state,   TEXT,  none,        "freed, still held (when recording ended), failed, empty, or captured (it belongs to a graph).")
+    C(state,   TEXT,  none,        "freed, still held (when recording ended), unknown (it may have been freed during a pause), failed, empty, or captured (it belongs to a graph).")
 
 #define COLUMNS_cuda_frees(C) ENQUEUED_COLUMNS(C) \
     C(address,    LONG,  none,             "The address or handle.") \

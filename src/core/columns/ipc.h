@@ -17,7 +17,7 @@
     C(opened_at,    TIME,  none,       "When call ended.") \
     C(closed_at,    TIME,  none,       "When close_call began, or -1.") \
     C(freed_at,     TIME,  none,       "When the exporter's call that freed the memory ended, or -1.") \
-    C(state,        TEXT,  none,       "closed; still held (when recording ended); freed while imported; or perhaps freed while imported, if the order is not certain.")
+    C(state,        TEXT,  none,       "closed; still held (when recording ended); freed while imported; or perhaps freed while imported, if the order is not certain; unknown, if it may have been closed during a pause.")
 /* clang-format on */
 
 #endif

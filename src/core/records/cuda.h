@@ -25,6 +25,11 @@
 /* Stands for the `leave` of a call that gets no row, but changes what later rows refer to. */
 #define RECORD_unlisted(F) F(TIME, time) F(PAST, start)
 
+/* Calls that are not recorded have done, or may do from here on, what enum unseen says. */
+#define RECORD_cuda_unseen(F) F(TIME, time) F(UNSIGNED, what)
+/* CUPTI is attached anew, and may give the same ids to other calls, streams, contexts and nodes. */
+#define RECORD_cupti_epoch(F) F(TIME, time)
+
 /* These follow the `leave` of their call. A size in elements is in those of the copy's array. */
 #define RECORD_launch(F)      TARGET_FIELDS(F) F(UNSIGNED, kind) F(UNSIGNED, name) SHAPE_FIELDS(F) F(UNSIGNED, dynamic_shared)
 #define RECORD_copy_call(F)   TARGET_FIELDS(F) F(UNSIGNED, kind) F(UNSIGNED, source) F(UNSIGNED, destination) F(SIGNED, size) F(UNSIGNED, in_elements)
@@ -88,7 +93,11 @@ enum call_traits {
     CALL_ON_LEGACY_STREAM = 8,
     CALL_ON_THREAD_STREAM = 16,
     CALL_CAPTURED = 32,
-    CALL_FAILED = 64
+    CALL_FAILED = 64,
+    CALL_UNWATCHED = 128 /* its work was not to be recorded */
 };
+
+/* Memory was given up, events were recorded, events were destroyed. */
+enum unseen { UNSEEN_FREES = 1, UNSEEN_RECORDS = 2, UNSEEN_EVENTS = 4, UNSEEN_ALL = 7 };
 
 #endif
