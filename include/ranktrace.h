@@ -71,6 +71,17 @@ static inline void *ranktrace_internal_function(void **known, const char *name)
     return function == known ? NULL : function;
 }
 
+/* Pauses all that is recorded of GPUs, and has CUPTI released at the end of a later CUDA call.
+ * Gives 1 if it is released by now, and may be called again to ask. Recording again attaches it. */
+static inline int ranktrace_detach(void)
+{
+    static void *known;
+    void *found = ranktrace_internal_function(&known, "ranktrace_detach");
+    int (*detach)(void);
+    memcpy(&detach, &found, sizeof detach);
+    return detach ? detach() : 1;
+}
+
 static inline void ranktrace_push_id(uint64_t id)
 {
     static void *known;
@@ -125,6 +136,11 @@ static inline void ranktrace_next_iteration(void)
 }
 
 #else
+
+static inline int ranktrace_detach(void)
+{
+    return 1;
+}
 
 static inline void ranktrace_push_id(uint64_t id)
 {

@@ -110,7 +110,7 @@ static int parse(int argc, char **argv, struct request *request)
     }
     request->where = optind < argc ? argv[optind] : ".";
     if (request->command.verb == CONTROL_DETACH)
-        request->command.parts |= PART_cuda | PART_gpu | PART_pc_sampling | PART_counters;
+        request->command.parts |= CUPTI_PARTS;
     return -1;
 }
 

@@ -25,6 +25,9 @@ enum {
         ALL_PARTS = (1 << PART_COUNT) - 1
 };
 
+/* Those that need CUPTI. */
+enum { CUPTI_PARTS = PART_cuda | PART_gpu | PART_pc_sampling | PART_counters };
+
 const char *part_name(int number);
 
 /* The parts named between commas, or "all". -1 is a failure (failure.h) that names the choices. */

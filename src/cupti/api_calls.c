@@ -118,6 +118,11 @@ void api_call_announce(void)
     __atomic_store_n(&current.announced, true, __ATOMIC_SEQ_CST);
 }
 
+void api_call_withdraw(void)
+{
+    __atomic_store_n(&current.announced, false, __ATOMIC_RELEASE);
+}
+
 void api_call_enter_omitting(const struct api_function *function, const CUpti_CallbackData *data,
                              unsigned omitted)
 {
@@ -129,7 +134,7 @@ void api_call_enter_omitting(const struct api_function *function, const CUpti_Ca
     }
     if (current.depth == 1)
         current.unusual = (uint8_t)omitted;
-    __atomic_store_n(&current.announced, false, __ATOMIC_RELEASE);
+    api_call_withdraw();
 }
 
 uint32_t api_call_depth(void)

@@ -12,8 +12,10 @@ void api_call_enter(const struct api_function *function, const CUpti_CallbackDat
 enum omission { OMIT_CALL = 1, OMIT_WORK = 2 };
 
 /* For a call that may not be plain. From the announcement on, which comes before any question to
- * CUPTI, the call counts as open. Only an outermost call's omissions count. */
+ * CUPTI, the call counts as open, unless that is withdrawn. Only an outermost call's omissions
+ * count. */
 void api_call_announce(void);
+void api_call_withdraw(void);
 void api_call_enter_omitting(const struct api_function *function, const CUpti_CallbackData *data,
                              unsigned omitted);
 

@@ -23,7 +23,6 @@
 #define PATIENCE_NS INT64_C(5000000000)
 
 enum {
-    CUPTI_PARTS = PART_cuda | PART_gpu | PART_pc_sampling | PART_counters,
     /* Before CUPTI 12.6, a process with graphs crashes once CUPTI is attached again. */
     FIRST_TO_RELEASE_GRAPHS = 24,
     /* A pause must last so long before it is worth turning CUPTI's records off. */
@@ -45,7 +44,7 @@ static struct {
     atomic_bool started, collecting, broken, over, release_wanted;
     atomic_bool late;   /* a switch could not wait for the lock */
     atomic_uint needed; /* the parts that are on or warm, or about to be */
-    _Atomic int64_t work_needed_at;
+    _Atomic int64_t work_needed_at, release_wanted_at;
     int64_t state_since;
     /* For every change of state, and for collecting. A callback never waits for it for ever. */
     pthread_mutex_t lock;
@@ -190,13 +189,17 @@ static bool may_release(void)
     return attachment.release_wanted;
 }
 
-/* The kernels of the windows come first, however long they run. A sampler must end before the
+/* The kernels of the windows come first. A sampler must end before the
  * records of kernels do, and waits itself for the kernels that are running. */
 static void drain_for_release(void)
 {
     if (attachment.collecting) {
-        if (!activities_await(LOOK_NS) || !attachment.release_wanted)
+        int64_t waited = clock_monotonic_ns() - attachment.release_wanted_at;
+        bool arrived = activities_await(LOOK_NS) || waited > attachment.options->gpu_wait;
+        if (!arrived || !attachment.release_wanted) {
+            bell_ring();
             return;
+        }
         pc_sampling_release();
         counters_stop(true);
         attachment.collecting = false;
@@ -248,6 +251,7 @@ void attachment_release_soon(void)
         note("CUPTI stays attached: a detach was asked for while it was still recording");
         return;
     }
+    attachment.release_wanted_at = clock_monotonic_ns();
     attachment.release_wanted = true;
     bell_ring();
 }

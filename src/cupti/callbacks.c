@@ -73,13 +73,18 @@ static bool runs_kernels(const struct api_function *function)
 static void on_enter(const struct api_function *function, const CUpti_CallbackData *data)
 {
     bool outermost = api_call_depth() == 0;
+    api_call_announce();
+    /* CUPTI is being released, so the end of this call may never be heard of. */
+    if (!attachment_is_usable() && outermost) {
+        api_call_withdraw();
+        return;
+    }
     if (outermost)
         obey_profiler_call(function, SWITCH_ON);
     unsigned on = switched_on;
     unsigned omitted = !outermost
                            ? api_call_omissions()
                            : (on & PART_cuda ? 0 : OMIT_CALL) | (on & PART_gpu ? 0 : OMIT_WORK);
-    api_call_announce();
     if (attachment_is_usable()) {
         if (!callbacks.has_context && data->context)
             on_first_context();

@@ -7,6 +7,7 @@
 #include "core/spool.h"
 #include "core/switches.h"
 #include "core/whereabouts.h"
+#include "cupti/gpu.h"
 #include "lifecycle/control_folder.h"
 #include "lifecycle/control_relay.h"
 #include "lifecycle/status_answer.h"
@@ -14,6 +15,8 @@
 #include <errno.h>
 
 #define LOOK_NS (SECOND_NS / 5)
+/* How long the answer to a detach waits for it. */
+#define DETACHING_NS (3 * SECOND_NS)
 
 /* How long the ranks of a launch without MPI have to find each other's relay. */
 #define GATHERING_NS (10 * SECOND_NS)
@@ -39,6 +42,8 @@ static void throw_switches(unsigned parts, enum control_verb verb)
     pthread_mutex_lock(&control.switching);
     if (!control.finishing) {
         switches_set(parts, verb == CONTROL_START ? SWITCH_ON : SWITCH_OFF, "command");
+        if (verb == CONTROL_DETACH)
+            gpu_detach_soon();
     }
     pthread_mutex_unlock(&control.switching);
 }
@@ -50,7 +55,7 @@ static void answer(const struct control_command *command)
     pthread_mutex_unlock(&control.switching);
     struct bytes words = {0};
     WORDS_PUT_NUMBERS(&words, control.membership.member.rank, switched_on, switches_asked_for(),
-                      finishing, false);
+                      finishing, gpu_is_detached());
     if (command->verb == CONTROL_STATUS && command->parts)
         status_answer(&words);
     if (!failure())
@@ -65,6 +70,9 @@ static void obey(int64_t now)
     for (int part = 0; part < PART_COUNT; part++)
         if (order->parts >> part & 1)
             control.window_ends[part] = order->duration_ns ? now + order->duration_ns : 0;
+    while (order->verb == CONTROL_DETACH && !gpu_is_detached() && !control.ending &&
+           clock_monotonic_ns() - now < DETACHING_NS)
+        clock_sleep(DETACHING_NS / 400);
     answer(order);
     control.order.serial = 0;
 }

@@ -1,7 +1,12 @@
 /* Empty kernels, launched back to back into one stream: by <<<>>>, or with BY_FUNCTION as
- * libraries do it. */
+ * libraries do it. With DETACHED, they are timed once ranktrace has recorded some and let go. */
 #include <stdio.h>
 #include <stdlib.h>
+
+#ifdef DETACHED
+#include <ranktrace.h>
+#include <unistd.h>
+#endif
 
 #include "workload.h"
 
@@ -31,6 +36,15 @@ const char *workload_prepare(void)
     check(cudaGetDeviceProperties(&properties, 0));
     printf("device: %s\n", properties.name);
     check(cudaStreamCreate(&stream));
+#ifdef DETACHED
+    printf("recorded: %ld\n", workload_run(1000));
+    for (int tries = 0; !ranktrace_detach(); tries++) {
+        if (tries == 5000)
+            check(cudaErrorTimeout);
+        usleep(1000);
+        check(cudaStreamSynchronize(stream));
+    }
+#endif
     return NULL;
 }
 

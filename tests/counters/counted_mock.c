@@ -35,6 +35,17 @@ static void spread_out(void)
     }
 }
 
+/* Only the launches that read 2 and 4 MiB are in a window. */
+static void paused(void)
+{
+    for (int i = 1; i <= 5; i++) {
+        MPI_Pcontrol(i % 2 == 0);
+        usleep(20000);
+        launch(COPY, (uint64_t)i << 20);
+        usleep(20000);
+    }
+}
+
 static void killed(void)
 {
     for (uint64_t i = 1; i <= 5; i++) {
@@ -147,6 +158,7 @@ int main(int argc, char **argv)
     return run_scenario(argc, argv, MPI_THREAD_SINGLE,
                         (struct scenario[]){SCENARIO(launches),
                                             SCENARIO(spread_out),
+                                            SCENARIO(paused),
                                             SCENARIO(killed),
                                             SCENARIO(both_gpus),
                                             SCENARIO(beside_nccl),

@@ -220,3 +220,14 @@ def test_what_cannot_be_done_is_refused_once_at_the_start(tmp_path, flags, fault
 def test_presets_fit_one_pass_on_other_chips(tmp_path, chip):
     run = job(tmp_path, "launches", "--counters=bandwidth,occupancy", CHIP=chip)
     assert len(run.trace["gpu/metrics"]) == 6, said(run)
+
+
+def test_only_the_launches_of_windows_are_counted(tmp_path):
+    assert reads(job(tmp_path, "paused", "--kernel-counters", READ).trace) == [2 * MIB, 4 * MIB]
+
+
+def test_only_the_samples_of_windows_are_kept(tmp_path):
+    trace = job(tmp_path, "paused", "--counters", READ, "--counter-interval=1ms").trace
+    values = trace["gpu/counter_samples"].query("metric == @READ").value
+    assert list(values[values > 0]) == [2 * MIB, 4 * MIB]
+    assert not lost(trace)

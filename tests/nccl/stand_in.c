@@ -313,6 +313,11 @@ static void speak(void)
     version = (int)next();
 }
 
+static void pcontrol(void)
+{
+    MPI_Pcontrol((int)next());
+}
+
 static void init_mpi(void)
 {
     MPI_Init(NULL, NULL);
@@ -333,7 +338,8 @@ static const struct {
     COMMAND(make_comm) COMMAND(destroy_comm) COMMAND(call) COMMAND(end_group) COMMAND(launch)
     COMMAND(plan) COMMAND(deferred_plan) COMMAND(proxy) COMMAND(kernel) COMMAND(capture)
     COMMAND(end_capture) COMMAND(replay) COMMAND(lose_kernel) COMMAND(finish) COMMAND(init_mpi)
-    COMMAND(finalize_mpi) COMMAND(update_graph) COMMAND(set_variable) COMMAND(speak) {NULL, NULL}
+    COMMAND(finalize_mpi) COMMAND(update_graph) COMMAND(set_variable) COMMAND(speak)
+    COMMAND(pcontrol) {NULL, NULL}
     /* clang-format on */
 };
 

@@ -264,3 +264,44 @@ def test_kernels_of_a_nccl_that_did_not_load_the_plugin_are_noted(tmp_path, swit
     assert ["NCCL_PROFILER_PLUGIN" in text for text in trace["notes"].text] == [True] * (
         switch == "on"
     )
+
+
+def with_pauses(script):
+    """Rank 1 pauses: first over whole collectives, then in the middle of each of two."""
+
+    def switch(level):
+        if script.rank == 1:
+            script.do("pcontrol", level)
+
+    script.comm(WORLD, 5, [0, 1])
+    script.comm(PAIR, 6, [0, 1])
+    with script.capture() as graph:
+        script.group(PAIR, ("AllReduce", 100))
+    script.replay(graph)
+    message = ("Recv", 8, BYTE, 0) if script.rank else ("Send", 8, BYTE, 1)
+    script.group(WORLD, ("AllReduce", 1))
+    switch(0)
+    script.group(WORLD, ("AllReduce", 2))
+    script.group(WORLD, message)
+    script.replay(graph)
+    for count, level in ((3, 1), (4, 0)):
+        plan = [script.call(WORLD, "AllReduce", count)]
+        switch(level)
+        script.launch(WORLD, plan)
+        script.do("end_group")
+    switch(1)
+    script.group(WORLD, ("AllReduce", 5))
+    script.group(WORLD, message)
+    script.replay(graph)
+
+
+def test_numbers_after_a_pause_are_right_or_unknown(tmp_path):
+    trace = whole(play(tmp_path, 2, with_pauses))
+    assert of_rank(trace, 1, "bytes", "seq") == [
+        (400, 0),
+        (4, 0),
+        (16, 3),
+        (20, 4),
+        (8, -1),
+        (400, -1),
+    ]

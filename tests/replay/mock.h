@@ -28,6 +28,18 @@ void mock_finish_work(void);
 /* Tells the subscriber, if it asked. */
 void mock_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
 
+/* Aborts after cuptiFinalize until the next subscription: the real CUPTI would come back to life,
+ * or crash. */
+void mock_require_attached(void);
+
+/* Each part's share of cuptiFinalize. The ids of calls and graphs begin anew. */
+void mock_finalize_activities(void);
+void mock_finalize_script(void);
+
+/* Whether CUPTI is attached, and whether it records kernels. */
+bool mock_is_attached(void);
+bool mock_records_kernels(void);
+
 /* The subscriber's clock. */
 uint64_t mock_now(void);
 

@@ -1,5 +1,5 @@
 /* CUPTI's activity interface: the tape's records, copied into ranktrace's own buffers. */
-#include "mock.h"
+#include "script.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -17,9 +17,9 @@ static struct {
     pthread_mutex_t lock;
     CUpti_BuffersCallbackRequestFunc request;
     CUpti_BuffersCallbackCompleteFunc complete;
-    CUpti_TimestampCallbackFunc clock;
-    bool enabled[MAX_KINDS], launch_times, unified_memory;
-    atomic_bool finished;
+    _Atomic CUpti_TimestampCallbackFunc clock;
+    bool launch_times, unified_memory;
+    atomic_bool enabled[MAX_KINDS], finished;
     size_t sizes[MAX_KINDS], dropped, held;
     struct buffer buffers[MAX_BUFFERS];
 } mock = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -31,7 +31,28 @@ void mock_finish_work(void)
 
 uint64_t mock_now(void)
 {
-    return mock.clock ? mock.clock() : 0;
+    CUpti_TimestampCallbackFunc clock = mock.clock;
+    return clock ? clock() : 0;
+}
+
+bool mock_records_kernels(void)
+{
+    return mock.enabled[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL];
+}
+
+/* Records that were not flushed would be lost. */
+void mock_finalize_activities(void)
+{
+    pthread_mutex_lock(&mock.lock);
+    if (mock.held)
+        abort();
+    for (int kind = 0; kind < MAX_KINDS; kind++)
+        mock.enabled[kind] = false;
+    mock.request = NULL;
+    mock.complete = NULL;
+    mock.clock = NULL;
+    mock.launch_times = mock.unified_memory = false;
+    pthread_mutex_unlock(&mock.lock);
 }
 
 static struct buffer *room_for(size_t size)
@@ -134,6 +155,7 @@ static void add(const struct tape_entry *entry)
 
 CUptiResult cuptiActivityFlushAll(uint32_t flag)
 {
+    mock_require_attached();
     pthread_mutex_lock(&mock.lock);
     if (atomic_exchange(&mock.finished, false))
         for (const struct tape_entry *entry = NULL; (entry = tape_next(entry));)
@@ -179,12 +201,18 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc func
 
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc funcTimestamp)
 {
+    mock_require_attached();
+    if (mock_records_kernels())
+        return CUPTI_ERROR_NOT_COMPATIBLE;
     mock.clock = funcTimestamp;
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
+    mock_require_attached();
+    if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && mock_sampler().enabled)
+        return CUPTI_ERROR_NOT_COMPATIBLE;
     mock.enabled[kind] =
         mock.clock && mock.request && !mock_fault("refused") &&
         (mock.unified_memory || kind != CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
@@ -193,7 +221,10 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
 {
+    mock_require_attached();
+    pthread_mutex_lock(&mock.lock);
     mock.enabled[kind] = false;
+    pthread_mutex_unlock(&mock.lock);
     return CUPTI_SUCCESS;
 }
 

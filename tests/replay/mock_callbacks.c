@@ -2,6 +2,7 @@
 #include "callback_names.h"
 #include "script.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,9 +13,11 @@ static struct {
     uint64_t words[MAX_TAPE / 8];
     size_t size;
     uint64_t time_shift;
-    CUpti_CallbackFunc callback;
-    bool enabled[DOMAINS][MAX_IDS];
+    _Atomic CUpti_CallbackFunc callback;
+    atomic_bool enabled[DOMAINS][MAX_IDS], finalized;
 } mock;
+
+static _Thread_local bool in_exit_callback;
 
 bool mock_fault(const char *name)
 {
@@ -66,8 +69,41 @@ uint32_t mock_correlation_shift(void)
 
 void mock_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
-    if (mock.callback && mock.enabled[domain][id])
-        mock.callback(NULL, domain, id, data);
+    CUpti_CallbackFunc callback = mock.callback;
+    if (!callback || !mock.enabled[domain][id])
+        return;
+    bool before = in_exit_callback;
+    in_exit_callback =
+        (domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API) &&
+        ((const CUpti_CallbackData *)data)->callbackSite == CUPTI_API_EXIT;
+    callback(NULL, domain, id, data);
+    in_exit_callback = before;
+}
+
+bool mock_is_attached(void)
+{
+    return !mock.finalized;
+}
+
+void mock_require_attached(void)
+{
+    if (mock.finalized)
+        abort();
+}
+
+CUptiResult cuptiFinalize(void)
+{
+    mock_require_attached();
+    if (!in_exit_callback || mock_sampler().enabled)
+        abort();
+    mock.finalized = true;
+    mock.callback = NULL;
+    for (int domain = 0; domain < DOMAINS; domain++)
+        for (int id = 0; id < MAX_IDS; id++)
+            mock.enabled[domain][id] = false;
+    mock_finalize_activities();
+    mock_finalize_script();
+    return CUPTI_SUCCESS;
 }
 
 static void make_callback(const struct tape_callback *entry)
@@ -111,8 +147,9 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFun
                            void *userdata)
 {
     (void)subscriber, (void)userdata;
-    if (mock_fault("subscribed"))
+    if (mock_fault("subscribed") || mock.callback)
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    mock.finalized = false;
     mock.callback = callback;
     return CUPTI_SUCCESS;
 }
@@ -120,6 +157,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFun
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
 {
     (void)subscriber;
+    mock_require_attached();
     mock.callback = NULL;
     return CUPTI_SUCCESS;
 }
@@ -128,6 +166,7 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscrib
                                 CUpti_CallbackDomain domain, CUpti_CallbackId cbid)
 {
     (void)subscriber;
+    mock_require_attached();
     mock.enabled[domain][cbid] = enable;
     return CUPTI_SUCCESS;
 }
@@ -156,18 +195,21 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char **str)
 
 CUptiResult cuptiGetVersion(uint32_t *version)
 {
-    *version = 130001;
+    mock_require_attached();
+    *version = mock_fault("old") ? 22 : 130001;
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiGetContextId(CUcontext context, uint32_t *contextId)
 {
+    mock_require_attached();
     *contextId = (uint32_t)(uintptr_t)context;
     return context ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_CONTEXT;
 }
 
 CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *deviceId)
 {
+    mock_require_attached();
     *deviceId = mock_device_of(context);
     return CUPTI_SUCCESS;
 }
@@ -175,6 +217,7 @@ CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *deviceId)
 CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t perThreadStream,
                                uint32_t *streamId)
 {
+    mock_require_attached();
     for (const struct tape_entry *entry = NULL; (entry = tape_next(entry));) {
         const struct tape_stream *answer = (const struct tape_stream *)(entry + 1);
         if (entry->kind == TAPE_STREAM && answer->handle == (uintptr_t)stream &&
@@ -191,6 +234,7 @@ CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t perTh
 /* A node's handle is its id. */
 CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t *nodeId)
 {
+    mock_require_attached();
     *nodeId = (uintptr_t)node;
     return CUPTI_SUCCESS;
 }

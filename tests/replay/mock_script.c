@@ -15,6 +15,14 @@ static struct {
     struct mock_graph captured;
 } mock;
 
+void mock_finalize_script(void)
+{
+    if (mock.capturing)
+        abort();
+    mock.correlations = 0;
+    mock.graphs = 0;
+}
+
 CUcontext mock_context(uint32_t id)
 {
     return (CUcontext)(uintptr_t)id;
@@ -58,7 +66,7 @@ struct mock_call mock_enter(CUpti_CallbackDomain domain, CUpti_CallbackId id,
                             const void *parameters, const char *symbol)
 {
     if (thread.depth++ == 0)
-        thread.correlation = ++mock.correlations;
+        thread.correlation = mock_is_attached() ? ++mock.correlations : 0;
     struct mock_call call = {domain,
                              id,
                              {.callbackSite = CUPTI_API_ENTER,

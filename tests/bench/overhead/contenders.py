@@ -52,7 +52,8 @@ class Ranktrace(Contender):
         return [built(build / "bin/ranktrace"), "run", "--output", self.TRACE, "--"]
 
     def faults(self, workload: Workload, job: Job, folder: Path) -> list[str]:
-        repeats = int(job.number("events")) // len(workload.calls)
+        recorded = job.number("recorded" if workload.detaches else "events")
+        repeats = int(recorded) // len(workload.calls)
         try:
             with h5py.File(folder / self.TRACE, "r") as trace:
                 return trace_faults(trace, workload, repeats)
@@ -135,6 +136,8 @@ def contenders_of(workload: Workload) -> tuple[Contender, ...]:
         return Contender(), Ranktrace(), Paused()
     if workload.yardstick == TorchProfiler.name:
         return Contender(), WithPythonFrames(), TorchProfiler()
+    if workload.detaches:
+        return Contender(), Ranktrace()
     if workload.stack_depth:
         return Contender(), Ranktrace(), WithStacks()
     return Contender(), Floor(), Ranktrace(), NsightSystems()

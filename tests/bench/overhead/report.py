@@ -67,6 +67,15 @@ def stack_verdict(workload: Workload, added: dict[str, list[float]]) -> str:
     return f"  ns that the stack adds: {extra:.0f} ({target}, {outcome})"
 
 
+def detached_verdict(workload: Workload, added: list[float], untraced: list[float]) -> str:
+    target = f"target: at most {workload.target:g}"
+    if not added:
+        return f"  % added after the detach: unknown ({target})"
+    shares = [100 * extra / time for extra, time in zip(added, untraced)]
+    outcome = "met" if median(shares) <= workload.target else "missed"
+    return f"  % added after the detach: {spread(shares, '+')} ({target}, {outcome})"
+
+
 def comparison(workload: Workload, results: dict[str, Series]) -> list[str]:
     """Medians over the rounds. Time added is taken against the untraced run of the same round."""
     untraced = results[Contender.name]
@@ -90,4 +99,7 @@ def comparison(workload: Workload, results: dict[str, Series]) -> list[str]:
         seconds = median(job.seconds for job in series.jobs.values())
         each = spread(list(times.values()))
         lines.append(row(name, each, extra, f"{seconds:.1f}", str(len(times))))
+    if workload.detaches:
+        ours = added.get(Ranktrace.name, [])
+        return [*lines, detached_verdict(workload, ours, list(base.values()))]
     return [*lines, (stack_verdict if workload.stack_depth else verdict)(workload, added)]

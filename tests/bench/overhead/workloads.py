@@ -22,6 +22,8 @@ class Workload:
     # If not 0: calls are this deep, and the target is the nanoseconds that stacks add to the
     # yardstick.
     stack_depth: int = 0
+    # The program detaches before it is timed, and the target is a percentage of the untraced time.
+    detaches: bool = False
     contender: str = "ranktrace"  # the one that the target is for
 
 
@@ -64,6 +66,14 @@ WORKLOADS["paused"] = replace(
 )
 WORKLOADS["launch-call"] = replace(
     WORKLOADS["launch"], title="The same by cudaLaunchKernel", program="bench_launch_call"
+)
+WORKLOADS["detached"] = replace(
+    WORKLOADS["launch"],
+    title="An empty kernel launch after a detach",
+    program="bench_detached",
+    yardstick="untraced",
+    target=2,
+    detaches=True,
 )
 WORKLOADS["stack"] = replace(
     WORKLOADS["mpi"],
