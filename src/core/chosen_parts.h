@@ -5,8 +5,6 @@
 #include "core/options.h"
 #include "core/switches.h"
 
-enum { CUPTI_PARTS = PART_cuda | PART_gpu | PART_pc_sampling | PART_counters };
-
 /* A failure (failure.h) if --parts or --gpu-ranks is bad, or contradicts another option. */
 bool chosen_parts_check(const struct options *options);
 

@@ -31,7 +31,7 @@ static _Thread_local struct caller {
     struct tally *tally;
     uint32_t depth, correlation;
     uint8_t unusual; /* about the outermost call */
-    bool announced;
+    uint32_t announced;
     struct caller *next;
 } current;
 
@@ -115,12 +115,12 @@ void api_call_announce(void)
 {
     if (!current.tally)
         enrol();
-    __atomic_store_n(&current.announced, true, __ATOMIC_SEQ_CST);
+    __atomic_add_fetch(&current.announced, 1, __ATOMIC_SEQ_CST);
 }
 
 void api_call_withdraw(void)
 {
-    __atomic_store_n(&current.announced, false, __ATOMIC_RELEASE);
+    __atomic_store_n(&current.announced, current.announced - 1, __ATOMIC_RELEASE);
 }
 
 void api_call_enter_omitting(const struct api_function *function, const CUpti_CallbackData *data,
@@ -134,7 +134,6 @@ void api_call_enter_omitting(const struct api_function *function, const CUpti_Ca
     }
     if (current.depth == 1)
         current.unusual = (uint8_t)omitted;
-    api_call_withdraw();
 }
 
 uint32_t api_call_depth(void)
@@ -147,6 +146,7 @@ unsigned api_call_omissions(void)
     return current.unusual & (OMIT_CALL | OMIT_WORK);
 }
 
+/* A call is announced before its depth rises, and again before that falls. */
 bool api_calls_are_open(bool any)
 {
     bool open = false;
@@ -154,8 +154,9 @@ bool api_calls_are_open(bool any)
     for (const struct caller *caller = calls.callers; caller && !open; caller = caller->next) {
         unsigned omitted = __atomic_load_n(&caller->unusual, __ATOMIC_RELAXED) & ~MADE_NODE;
         open = __atomic_load_n(&caller->announced, __ATOMIC_SEQ_CST) ||
-               (__atomic_load_n(&caller->depth, __ATOMIC_RELAXED) &&
-                (any || omitted != (OMIT_CALL | OMIT_WORK)));
+               (__atomic_load_n(&caller->depth, __ATOMIC_SEQ_CST) &&
+                (any || omitted != (OMIT_CALL | OMIT_WORK))) ||
+               __atomic_load_n(&caller->announced, __ATOMIC_SEQ_CST);
     }
     pthread_mutex_unlock(&calls.lock);
     return open;

@@ -11,11 +11,11 @@ void api_call_enter(const struct api_function *function, const CUpti_CallbackDat
 /* What is not wanted of a call, because its part was off when it began. */
 enum omission { OMIT_CALL = 1, OMIT_WORK = 2 };
 
-/* For a call that may not be plain. From the announcement on, which comes before any question to
- * CUPTI, the call counts as open, unless that is withdrawn. Only an outermost call's omissions
- * count. */
+/* Between these two, which nest, the thread may ask CUPTI, and counts as being in a call. */
 void api_call_announce(void);
 void api_call_withdraw(void);
+
+/* For a call that may not be plain. Only an outermost call's omissions count. */
 void api_call_enter_omitting(const struct api_function *function, const CUpti_CallbackData *data,
                              unsigned omitted);
 

@@ -219,7 +219,7 @@ static bool may_rest(void)
 
 void attachment_tend(void)
 {
-    if (!attachment.started)
+    if (!attachment.started || (!callbacks_saw_context() && !attachment.late))
         return;
     lock();
     if (atomic_exchange(&attachment.late, false))

@@ -73,12 +73,9 @@ static bool runs_kernels(const struct api_function *function)
 static void on_enter(const struct api_function *function, const CUpti_CallbackData *data)
 {
     bool outermost = api_call_depth() == 0;
-    api_call_announce();
     /* CUPTI is being released, so the end of this call may never be heard of. */
-    if (!attachment_is_usable() && outermost) {
-        api_call_withdraw();
+    if (!attachment_is_usable() && outermost)
         return;
-    }
     if (outermost)
         obey_profiler_call(function, SWITCH_ON);
     unsigned on = switched_on;
@@ -104,7 +101,8 @@ static void on_enter(const struct api_function *function, const CUpti_CallbackDa
     api_call_enter_omitting(function, data, omitted);
 }
 
-static void on_exit_of(const struct api_function *function, const CUpti_CallbackData *data)
+/* True if that was the outermost call. */
+static bool on_exit_of(const struct api_function *function, const CUpti_CallbackData *data)
 {
     bool watched = api_call_depth() > 0 && !(api_call_omissions() & OMIT_WORK);
     /* A plain call has made no claim, and a later one may have closed the window before it. */
@@ -120,10 +118,9 @@ static void on_exit_of(const struct api_function *function, const CUpti_Callback
     }
     if (counters_in_use)
         counters_after_call(function, data);
-    if (outermost) {
+    if (outermost)
         obey_profiler_call(function, SWITCH_OFF);
-        attachment_release_if_due();
-    }
+    return outermost;
 }
 
 static __attribute__((noinline)) void on_api_call(const struct api_function *function,
@@ -131,10 +128,15 @@ static __attribute__((noinline)) void on_api_call(const struct api_function *fun
 {
     int saved_errno = errno;
     api_calls_begin_own();
+    api_call_announce();
+    bool leaves_cuda = false;
     if (data->callbackSite == CUPTI_API_ENTER)
         on_enter(function, data);
     else
-        on_exit_of(function, data);
+        leaves_cuda = on_exit_of(function, data);
+    api_call_withdraw();
+    if (leaves_cuda)
+        attachment_release_if_due();
     api_calls_end_own();
     errno = saved_errno;
 }
@@ -197,8 +199,10 @@ static __attribute__((noinline)) void on_event(CUpti_CallbackDomain domain, CUpt
     int saved_errno = errno;
     api_calls_begin_own();
     if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+        api_call_announce();
         if (attachment_is_usable())
             on_resource(id, data);
+        api_call_withdraw();
     } else {
         attachment_broke();
         note("GPU recording ended early: CUPTI shut itself down after %s",

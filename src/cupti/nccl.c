@@ -5,6 +5,7 @@
 
 static struct {
     atomic_bool recording;
+    unsigned part;
     atomic_int_fast64_t operations, launches;
 } nccl;
 
@@ -18,13 +19,14 @@ static _Thread_local struct {
 
 static bool is_on(void)
 {
-    return nccl.recording && switch_is_on(PART_cuda);
+    return nccl.recording && switch_is_on(nccl.part);
 }
 
 void nccl_start(const struct options *options)
 {
     put_nccl_start(journal_lock(), (struct nccl_start_record){options->nccl});
     journal_unlock();
+    nccl.part = options->gpu ? PART_cuda : PART_mpi;
     nccl.recording = options->nccl;
     for (uint32_t id = 0; nccl_comm_at(id); id++)
         nccl_record_comm(nccl_comm_at(id));

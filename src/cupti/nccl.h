@@ -12,8 +12,8 @@
 #include "cupti/nccl_comms.h"
 #include "cupti/nccl_tasks.h"
 
-/* Operations follow the switch of the part cuda. Between these two there is a spool. The second may
- * come in the child of a fork. */
+/* Operations follow the switch of the part cuda, or without CUPTI that of mpi. Between these two
+ * there is a spool. The second may come in the child of a fork. */
 void nccl_start(const struct options *options);
 void nccl_stop(void);
 

@@ -13,7 +13,7 @@ int64_t pause_from(const struct conversion *conversion, unsigned parts, int64_t 
         int64_t time = clock_map_time(&conversion->clock, change->time);
         if (paused && time > since)
             return since;
-        paused = change->asked_for & ~change->on & parts;
+        paused = ~change->on & parts;
         if (paused && time > since)
             return time;
     }

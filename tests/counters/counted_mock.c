@@ -3,6 +3,7 @@
 #include "script.h"
 
 #include <pthread.h>
+#include <ranktrace.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -35,7 +36,7 @@ static void spread_out(void)
     }
 }
 
-/* Only the launches that read 2 and 4 MiB are in a window. */
+/* Only the launches that read 2 and 4 MiB are in a window, and a detach lies between them. */
 static void paused(void)
 {
     for (int i = 1; i <= 5; i++) {
@@ -43,6 +44,8 @@ static void paused(void)
         usleep(20000);
         launch(COPY, (uint64_t)i << 20);
         usleep(20000);
+        while (i == 3 && !ranktrace_detach())
+            launch(COPY, 1);
     }
 }
 

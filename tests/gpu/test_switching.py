@@ -73,7 +73,9 @@ def test_each_window_between_detaches_holds_its_launches_and_kernels(cycled):
     assert Counter(launches.grid_x[launches.name.str.startswith("inside")]) == expected
     assert Counter(named(cycled, "inside").grid_x) == expected
     assert not wrong_work(cycled, graphs=False)
-    assert (cycled["windows"].query("part == 'gpu'").closed_by == "ranktrace_detach").sum() == CYCLES
+    assert (
+        cycled["windows"].query("part == 'gpu'").closed_by == "ranktrace_detach"
+    ).sum() == CYCLES
     assert cycled["cuda/calls"].finished.all()
 
 
