@@ -100,6 +100,6 @@ def comparison(workload: Workload, results: dict[str, Series]) -> list[str]:
         each = spread(list(times.values()))
         lines.append(row(name, each, extra, f"{seconds:.1f}", str(len(times))))
     if workload.detaches:
-        ours = added.get(Ranktrace.name, [])
+        ours = added.get(workload.contender, [])
         return [*lines, detached_verdict(workload, ours, list(base.values()))]
     return [*lines, (stack_verdict if workload.stack_depth else verdict)(workload, added)]
