@@ -100,6 +100,7 @@ static void resolve(struct search *search, const struct thread_status *thread, s
         } key = {wait->kind, wait->comm, wait->kind == WAIT_FOR_COLLECTIVE ? wait->tag : 0, ""};
         strncpy(key.call, thread->call, sizeof key.call - 1);
         int32_t id = dictionary_add(&search->shared_keys, &key, sizeof key);
+        /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers */
         if (id < 0 || !ARRAY_REACH(&search->shared, id))
             return;
         if (!search->shared.at[id] && (search->shared.at[id] = allocate(1, sizeof *wait->ranks)))

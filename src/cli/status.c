@@ -144,6 +144,7 @@ static void print_threads(const struct job_state *state, const struct hang *hang
         const struct thread_status *thread = &state->threads.at[i];
         struct group *group = join(
             &alike, phrase("%s: %s", label_of(thread), phrase_of_thread(thread, "")), thread->rank);
+        /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers */
         if (!group || !ARRAY_PUSH(&group->threads, thread))
             return;
         while (culprit < hang->culprits.count && hang->culprits.at[culprit] < thread->rank)

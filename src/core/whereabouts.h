@@ -68,8 +68,10 @@ struct listed_thread {
 /* Keeps errno. */
 void whereabouts_list_thread(void);
 
-static inline void whereabouts_enter(enum call_layer layer, const struct callee *callee,
-                                     uintptr_t caller, enum awaited_kind awaits)
+static inline __attribute__((always_inline)) void whereabouts_enter(enum call_layer layer,
+                                                                    const struct callee *callee,
+                                                                    uintptr_t caller,
+                                                                    enum awaited_kind awaits)
 {
     if (__builtin_expect(!this_whereabouts.listed, 0))
         whereabouts_list_thread();
@@ -79,14 +81,14 @@ static inline void whereabouts_enter(enum call_layer layer, const struct callee 
     this_whereabouts.calls[layer].awaits = awaits;
 }
 
-static inline void whereabouts_leave(enum call_layer layer)
+static inline __attribute__((always_inline)) void whereabouts_leave(enum call_layer layer)
 {
     this_whereabouts.calls[layer].inside = false;
     this_whereabouts.calls[layer].finished++;
 }
 
 /* For a poll that found nothing. */
-static inline void whereabouts_leave_fruitless(enum call_layer layer)
+static inline __attribute__((always_inline)) void whereabouts_leave_fruitless(enum call_layer layer)
 {
     this_whereabouts.calls[layer].inside = false;
     this_whereabouts.calls[layer].fruitless++;

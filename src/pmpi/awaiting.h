@@ -7,27 +7,28 @@
 #include "pmpi/live_comms.h"
 #include "pmpi/posted.h"
 
-static inline void await(enum awaited_kind kind, int64_t comm)
+static inline __attribute__((always_inline)) void await(enum awaited_kind kind, int64_t comm)
 {
     this_whereabouts.calls[LAYER_MPI].awaits = kind;
     this_whereabouts.awaited.comm = comm;
 }
 
-static inline void await_receive(MPI_Comm comm, int source, int tag)
+static inline __attribute__((always_inline)) void await_receive(MPI_Comm comm, int source, int tag)
 {
     await(AWAITS_RECEIVE, HANDLE(comm));
     this_whereabouts.awaited.source = source;
     this_whereabouts.awaited.receive_tag = tag;
 }
 
-static inline void await_send(MPI_Comm comm, int dest, int tag)
+static inline __attribute__((always_inline)) void await_send(MPI_Comm comm, int dest, int tag)
 {
     await(AWAITS_SEND, HANDLE(comm));
     this_whereabouts.awaited.dest = dest;
     this_whereabouts.awaited.send_tag = tag;
 }
 
-static inline void await_exchange(MPI_Comm comm, int dest, int tag, int source, int receive_tag)
+static inline __attribute__((always_inline)) void await_exchange(MPI_Comm comm, int dest, int tag,
+                                                                 int source, int receive_tag)
 {
     await_send(comm, dest, tag);
     await_receive(comm, source, receive_tag);
@@ -35,7 +36,7 @@ static inline void await_exchange(MPI_Comm comm, int dest, int tag, int source, 
 }
 
 /* MPI forbids two threads to begin collectives on one communicator at once. */
-static inline void await_collective(int64_t handle)
+static inline __attribute__((always_inline)) void await_collective(int64_t handle)
 {
     await(AWAITS_COLLECTIVE, handle);
     struct collective_count *count = collective_count_of(handle);
@@ -43,8 +44,8 @@ static inline void await_collective(int64_t handle)
         count->entered++;
 }
 
-static inline void await_requests(enum awaited_kind kind, int count, const void *requests,
-                                  bool in_fortran)
+static inline __attribute__((always_inline)) void
+await_requests(enum awaited_kind kind, int count, const void *requests, bool in_fortran)
 {
     this_whereabouts.calls[LAYER_MPI].awaits = kind;
     this_whereabouts.awaited.requests = requests;
