@@ -3,6 +3,7 @@
 #include "core/array.h"
 #include "core/calls.h"
 #include "core/notes.h"
+#include "core/whereabouts.h"
 #include "cupti/api_effects.h"
 #include "cupti/graphs.h"
 #include "cupti/handle_cache.h"
@@ -100,6 +101,8 @@ static __attribute__((noinline)) void enter_outermost(const struct api_function 
         call_enter(&current.call, TABLE_cuda_calls, function->site);
     else
         enter_without_site(function);
+    whereabouts_enter(LAYER_CUDA, &function->callee, function->excluded ? 0 : current.call.site,
+                      AWAITS_UNKNOWN);
     correlate(data);
 }
 
@@ -236,6 +239,7 @@ bool api_call_exit_quickly(const struct api_function *function, const CUpti_Call
     if (!launch)
         return false;
     current.depth = 0;
+    whereabouts_leave(LAYER_CUDA);
     call_leave(&current.call, 0);
     launch_cache_put(launch);
     count_launched(1);
@@ -249,6 +253,10 @@ bool api_call_exit(const struct api_function *function, const CUpti_CallbackData
         return false;
     const int *returned = function->has_result ? data->functionReturnValue : NULL;
     int result = returned ? *returned : 0;
+    if (result == CUDA_ERROR_NOT_READY) /* the runtime has the same number for it */
+        whereabouts_leave_fruitless(LAYER_CUDA);
+    else
+        whereabouts_leave(LAYER_CUDA);
     leave(function, result);
     if (function->runtime && !calls.runtime_address)
         calls.runtime_address = data->functionName;

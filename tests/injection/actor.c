@@ -1,6 +1,6 @@
 /* Takes the steps that its arguments name, over the mock driver and CUPTI of tests/replay. Whatever
  * follows `--` is ignored. */
-#include "mock.h"
+#include "script.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -129,6 +129,14 @@ static void shell(void)
     EXPECT(system(take_word()) == 0); /* NOLINT(cert-env33-c): the test's own command */
 }
 
+/* A CUDA call that lasts as long as the command. */
+static void stuck(void)
+{
+    struct mock_call call = ENTER(RUNTIME, cudaStreamSynchronize_v3020, NULL);
+    shell();
+    mock_exit(call, 0);
+}
+
 /* The child takes the steps up to `exit`. */
 static void forked(void)
 {
@@ -202,6 +210,7 @@ static bool take_step(void)
                  {"range", range},     {"shell", shell},
                  {"fork", forked},     {"exit", leave},
                  {"die", die},         {"cd", move},
+                 {"stuck", stuck},
 #ifdef WITH_MPI
                  {"init", init},       {"cuda_aware_init", cuda_aware_init},
                  {"barrier", barrier}, {"finalize", finalize},

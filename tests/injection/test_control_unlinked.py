@@ -1,5 +1,7 @@
 """Commands reach processes without MPI. Their CUDA is the mock, and their launcher is made up."""
 
+import pytest
+
 from acting import RUN, actor, line
 from live_jobs import live
 
@@ -33,3 +35,13 @@ def test_without_a_shared_folder_each_node_is_told_for_itself(tmp_path):
         assert "--local" in result.stderr
         assert job.succeed("stop", "--local") == "Paused on rank 1.\n"
         job.finish()
+
+
+@pytest.mark.parametrize("stacks", ["on", "off"])
+def test_status_shows_the_cuda_call_that_a_process_is_in(tmp_path, stacks):
+    with live(tmp_path, [*RUN, f"--stacks={stacks}", *actor("cuda", "stuck", WAIT)], 1) as job:
+        status = job.status_when(lambda status: status["ranks"][0]["threads"][0]["from"])
+        job.finish()
+    (thread,) = status["ranks"][0]["threads"]
+    assert (thread["state"], thread["call"]) == ("in_call", "cudaStreamSynchronize")
+    assert thread["from"]["file"].endswith("actor.c")

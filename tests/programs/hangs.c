@@ -51,6 +51,15 @@ static void missed(void)
         MPI_Barrier(WORLD); /* mark: missed */
 }
 
+static void mismatched(void)
+{
+    ready();
+    if (rank == 1)
+        MPI_Bcast(&value, 1, MPI_INT, 0, WORLD);
+    else
+        MPI_Barrier(WORLD);
+}
+
 static void ring(void)
 {
     ready();
@@ -120,8 +129,9 @@ static void threaded(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(steady),  SCENARIO(late),   SCENARIO(missed),   SCENARIO(ring),
-        SCENARIO(waitall), SCENARIO(halves), SCENARIO(threaded), {0}};
+        SCENARIO(steady),     SCENARIO(late),     SCENARIO(missed),
+        SCENARIO(mismatched), SCENARIO(ring),     SCENARIO(waitall),
+        SCENARIO(halves),     SCENARIO(threaded), {0}};
     bool threads = argc > 1 && strcmp(argv[1], "threaded") == 0;
     return run_scenario(argc, argv, threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, scenarios);
 }

@@ -1,7 +1,5 @@
 """`ranktrace status` on planted hangs."""
 
-import pytest
-
 from live_jobs import hanging, live_mpi
 from test_languages import python_with_mpi4py
 from traced_jobs import ROOT, open_mpi_version, program
@@ -65,9 +63,14 @@ def test_a_rank_that_has_skipped_a_collective_is_found_in_finalize(tmp_path):
     assert " is in MPI_Finalize for " in status["verdict"][-1]
 
 
-@pytest.mark.parametrize("start", ["now", "paused"])
-def test_a_cycle_of_receives_is_a_deadlock(tmp_path, start):
-    with hanging(tmp_path, 4, "ring", flags=[f"--start={start}"]) as job:
+def test_ranks_in_different_collectives_wait_for_each_other(tmp_path):
+    with hanging(tmp_path, 2, "mismatched", flags=["--start=paused"]) as job:
+        assert settled(job, [0, 1])["cycle"] == [0, 1]
+        assert "called different functions" in job.succeed("status")
+
+
+def test_a_cycle_of_receives_is_a_deadlock(tmp_path):
+    with hanging(tmp_path, 4, "ring") as job:
         status = settled(job, [0, 1, 2, 3])
     assert (status["cycle"], status["culprits"]) == ([0, 1, 2], [])
     assert status["verdict"][0] == (
