@@ -212,3 +212,18 @@ def traced(folder, ranks, *command, flags=(), launcher=(), gpu=False, **env):
     return Run(
         folder, execute(mpirun(ranks, *run, "--", *command, launcher=launcher), folder, **env)
     )
+
+
+def python_with_mpi4py(folder):
+    """An interpreter whose mpi4py uses the MPI that ranktrace was built for."""
+    ours = traced(folder, 1, program("tests/programs/corners"), "queries").trace["ranks"]
+    ask = "import mpi4py; mpi4py.rc.initialize = False; from mpi4py import MPI; "
+    ask += "print(MPI.Get_library_version())"
+    for python in (sys.executable, shutil.which("python3", path=os.defpath)):
+        if (
+            python
+            and execute([python, "-c", ask], folder).stdout.split()[:3]
+            == ours.mpi_library[0].split()[:3]
+        ):
+            return python
+    return pytest.skip("there is no mpi4py for this MPI")

@@ -1,6 +1,6 @@
 """The command line: arguments, exit status, and one line for whatever goes wrong.
 
-Command NAME is the function `run` of the module `ranktrace.commands.NAME`.
+Command NAME is the function `run` of the module `ranktrace.commands.NAME`, with _ for -.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ import io
 import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 from ranktrace.errors import TraceError, UsageError
@@ -105,6 +105,24 @@ def _add_counters(command: argparse.ArgumentParser) -> None:
     flag("--step", type=_step, metavar="TIME", help="over time: rows for every TIME, such as 100ms")
 
 
+def _add_view(command: argparse.ArgumentParser, *views: str) -> None:
+    flag = _add_output(command).add_argument
+    flag("--by", choices=views, default=views[0], help=f"what a row is (default: {views[0]})")
+    flag("--ranks", type=parse_numbers, metavar="LIST", help="only these ranks, such as 0-3,7")
+    flag("--time", type=parse_window, metavar="FROM:TO", help="only this span, such as 2s:3s")
+
+
+def _add_answers(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
+    _add_output(add("summary", "say what held the run up, and where the time went"))
+    _add_output(add("findings", "say in plain words what held the run up"))
+    _add_output(add("analyze", "total the wait states and the critical path"))
+    waits = add("waits", "list who waited for whom, and where in the code")
+    _add_view(waits, "site", "pair", "cause", "rank", "kind", "wait")
+    path = add("critical-path", "list the work that decided how long the run took")
+    _add_view(path, "name", "site", "activity", "kind", "range", "rank", "segment")
+    _add_view(add("idle", "list why each GPU ran nothing"), "device", "stream", "reason")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="ranktrace",
@@ -137,9 +155,7 @@ def _parser() -> argparse.ArgumentParser:
     hotspots.add_argument(
         "--function", default="", metavar="TEXT", help="only functions with TEXT in their name"
     )
-    add("summary", "show where the time went, across ranks").add_argument(
-        "--top", type=_positive, metavar="N", help="show N rows of each table, not one screen"
-    )
+    _add_answers(add)
     _add_paths(_add_output(add("paths", "list time or samples by call path")))
     _add_counters(_add_output(add("counters", "show the GPU counters, per kernel or over time")))
     return parser
@@ -155,7 +171,7 @@ def _drop_unwritten_output() -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    command = importlib.import_module(f"ranktrace.commands.{arguments.command}")
+    command = importlib.import_module(f"ranktrace.commands.{arguments.command.replace('-', '_')}")
     try:
         command.run(arguments)
     finally:

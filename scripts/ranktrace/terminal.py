@@ -78,3 +78,8 @@ def table(rows: Sequence[Sequence[str]], width: int = 100, text: Sequence[int] =
         ).rstrip()
         for row in cells
     ]
+
+
+def place(function: str, file: str, line: int) -> str:
+    """For example "solver.c:88"; the function where no line is known."""
+    return f"{file.rpartition('/')[2]}:{line}" if file and line else function

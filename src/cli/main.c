@@ -15,7 +15,12 @@ static const struct {
     {"start", command_control, "switch recording on, on all ranks of a running job"},
     {"stop", command_control, "pause it again"},
     {"status", command_control, "show where each rank of a running job is, and who waits for whom"},
-    {"summary", command_analysis, "print where the time went, by kernel and by MPI call"},
+    {"summary", command_analysis, "say what held the run up, and where the time went"},
+    {"findings", command_analysis, "say in plain words what held the run up"},
+    {"analyze", command_analysis, "total the wait states and the critical path"},
+    {"waits", command_analysis, "list who waited for whom, and where in the code"},
+    {"critical-path", command_analysis, "list the work that decided how long the run took"},
+    {"idle", command_analysis, "list why each GPU ran nothing"},
     {"paths", command_analysis, "list GPU time, MPI time or samples by call path"},
     {"hotspots", command_analysis, "print the GPU's hottest source lines, and why they stall"},
     {"cubins", command_analysis, "list or extract the GPU binaries that have PC samples"},
@@ -32,7 +37,7 @@ static void print_usage(void)
     puts("usage: ranktrace COMMAND [ARGUMENTS]\n\n"
          "Records the MPI calls and GPU work of all ranks of a job in one HDF5 file.\n");
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        printf("  %-10s %s\n", commands[i].name, commands[i].purpose);
+        printf("  %-14s %s\n", commands[i].name, commands[i].purpose);
     puts("\nranktrace COMMAND --help says more; ranktrace --version gives the version.");
 }
 

@@ -84,6 +84,8 @@ SMALL_JOB = """\
 t.h5: 3 ranks, 1 host, 1 GPU, 10.0 s, clock error at most 50 ns
 Every rank finished and no rows were lost.
 
+No findings: no rank stands out in what was recorded.
+
 Kernel      calls    total   share  rank min   median      max  slowest
 sweep(int)      3  6.00 us  100.0%   1.00 us  2.00 us  3.00 us   rank 2
 

@@ -1,12 +1,8 @@
 """Fortran's three interfaces and mpi4py: each call once, under its C name, with C's meaning."""
 
-import os
-import shutil
-import sys
-
 import pytest
 
-from traced_jobs import ROOT, cached, execute, program, traced
+from traced_jobs import ROOT, cached, program, python_with_mpi4py, traced
 
 
 @pytest.fixture(params=["mpif_h", "mpi", "mpi_f08"])
@@ -85,21 +81,6 @@ def test_requests_pass_between_fortran_and_c(scenario):
 
 def test_pcontrol_pauses_and_resumes(scenario):
     assert calls_of(scenario("pcontrol"), 1) == ["Init", "Bcast", "Finalize"]
-
-
-def python_with_mpi4py(folder):
-    """An interpreter whose mpi4py uses the MPI that ranktrace was built for."""
-    ours = traced(folder, 1, program("tests/programs/corners"), "queries").trace["ranks"]
-    ask = "import mpi4py; mpi4py.rc.initialize = False; from mpi4py import MPI; "
-    ask += "print(MPI.Get_library_version())"
-    for python in (sys.executable, shutil.which("python3", path=os.defpath)):
-        if (
-            python
-            and execute([python, "-c", ask], folder).stdout.split()[:3]
-            == ours.mpi_library[0].split()[:3]
-        ):
-            return python
-    return pytest.skip("there is no mpi4py for this MPI")
 
 
 def test_pcontrol_of_mpi4py(tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ranktrace.analysis import times
-from ranktrace.trace import Array, Trace
+from ranktrace.trace import Array, Columns, Trace
 
 OPERATIONS = "nccl/operations"
 
@@ -26,7 +26,7 @@ _MATCHED = {
 }
 
 
-def ends(rows: Array, strings: Array) -> tuple[Array, Array]:
+def ends(rows: Array | Columns, strings: Array) -> tuple[Array, Array]:
     """The sender's and the receiver's rank in the communicator; -1 and -1 for a collective."""
     sends, receives = ((strings == word)[rows["name"]] for word in ("Send", "Recv"))
     own, other = rows["comm_rank"], rows["comm_peer"]

@@ -1,17 +1,21 @@
-"""`ranktrace summary`: what the trace lacks, then where the time went, on one screen."""
+"""`ranktrace summary`: what the trace lacks, what held the run up, and where the time went."""
 
 from __future__ import annotations
 
 import argparse
+from collections.abc import Callable
 
 import pandas as pd
 
-from ranktrace.analysis import gaps, gpu, ipc, memory, nccl, ranges, times
-from ranktrace.output import Layout, number, percent, table_lines
+from ranktrace.analysis import findings, gaps, gpu, ipc, memory, nccl, ranges, times
+from ranktrace.commands.findings import finding_lines
+from ranktrace.output import Layout, number, percent, print_csv, print_json, table_lines
 from ranktrace.terminal import counted, duration, printable, rank_list, size
 from ranktrace.trace import Trace
 
 _MAIN_ROWS, _BRIEF_ROWS = 6, 3
+# Findings need their events in memory at once. So many of them stay well under 2 GB.
+_MOST_EVENTS = 5_000_000
 
 _TIMES: Layout = [
     ("calls", "calls", number),
@@ -40,23 +44,40 @@ _IPC: Layout = [
 ]
 _STALLS: Layout = [("samples", "samples", number), ("share", "share", percent)]
 
+# By key in JSON: the analysis, its title and layout, and what stands in the place of no rows.
+_TABLES: dict[str, tuple[Callable[[Trace], pd.DataFrame], str, Layout, list[str]]] = {
+    "kernels": (times.kernel_time, "Kernel", _TIMES, ["No kernels."]),
+    "mpi_calls": (times.mpi_time, "MPI call", _TIMES, ["No MPI calls."]),
+    "nccl_operations": (nccl.nccl_time, "NCCL operation", _TIMES, []),
+    "ranges": (ranges.range_time, "Range", _TIMES, []),
+    "cuda_calls": (times.cuda_time, "CUDA call", _TIMES, []),
+    "copies": (gpu.copies, "Copy", _COPIES, []),
+    "memory": (memory.memory, "Memory", _MEMORY, []),
+    "ipc_calls": (gpu.ipc_calls, "IPC call", _IPC, []),
+    "stall_reasons": (gpu.stall_reasons, "Stall reason", _STALLS, []),
+}
+
 
 def run(arguments: argparse.Namespace) -> None:
-    """Print the summary."""
+    """Print the summary: as JSON its findings and tables, and as CSV its findings."""
     main, brief = arguments.top or _MAIN_ROWS, arguments.top or _BRIEF_ROWS
     with Trace(arguments.trace) as trace:
+        found = findings.findings(trace, most_events=_MOST_EVENTS)
+        if arguments.form == "csv":
+            print_csv(found.iloc[: arguments.top])
+            return
+        tables = {key: make(trace) for key, (make, *_) in _TABLES.items()}
+        if arguments.form == "json":
+            everything = {"findings": found, "notes": gaps.notes(trace), **tables}
+            print_json({key: frame.iloc[: arguments.top] for key, frame in everything.items()})
+            return
         sections = [
-            [_headline(trace), *_gaps(trace, main), *ipc.findings(trace)],
-            _table("Kernel", times.kernel_time(trace), _TIMES, main) or ["No kernels."],
-            _table("MPI call", times.mpi_time(trace), _TIMES, main) or ["No MPI calls."],
-            _table("NCCL operation", nccl.nccl_time(trace), _TIMES, brief),
-            _table("Range", ranges.range_time(trace), _TIMES, brief),
-            _table("CUDA call", times.cuda_time(trace), _TIMES, brief),
-            _table("Copy", gpu.copies(trace), _COPIES, brief),
-            _table("Memory", memory.memory(trace), _MEMORY, brief),
-            _table("IPC call", gpu.ipc_calls(trace), _IPC, main),
-            _table("Stall reason", gpu.stall_reasons(trace), _STALLS, brief),
+            [_headline(trace), *_gaps(trace, found, main), *ipc.findings(trace)],
+            finding_lines(found, brief),
         ]
+    for key, (_, title, layout, if_empty) in _TABLES.items():
+        most = main if if_empty or key == "ipc_calls" else brief
+        sections.append(_table(title, tables[key], layout, most) or if_empty)
     print("\n\n".join("\n".join(map(printable, lines)) for lines in sections if lines))
 
 
@@ -75,29 +96,17 @@ def _headline(trace: Trace) -> str:
     )
 
 
-def _gaps(trace: Trace, most: int) -> list[str]:
-    ranks = trace["ranks"]
-    absent = ranks["host"] == ""
-    unfinished = (ranks["complete"] == 0) & ~absent
-    lines = []
-    if absent.any():
-        lines.append(f"Missing: {rank_list(ranks['rank'][absent])} left no record.")
-    if unfinished.any():
-        who = rank_list(ranks["rank"][unfinished])
-        lines.append(f"Incomplete: {who} did not reach MPI_Finalize.")
+def _gaps(trace: Trace, found: pd.DataFrame, most: int) -> list[str]:
+    def said(*kinds: str) -> list[str]:
+        return list(found["text"][found["kind"].isin(kinds)])
 
-    losses, notes = gaps.losses(trace), gaps.notes(trace)
-    for loss in losses.head(most).to_dict("records"):
-        rows = counted(loss["count"], "row")
-        if loss["uncounted"]:
-            rows = f"at least {rows}" if loss["count"] else "an unknown number of rows"
-        lines.append(
-            f"Lost: {rows} of {loss['what']} on {rank_list(loss['ranks'])}: {loss['cause']}"
-        )
+    losses, notes = said("lost"), gaps.notes(trace)
+    lines = said("missing", "incomplete") + losses[:most]
     if len(losses) > most:
         lines.append(f"Lost: and {len(losses) - most:,} more (see --top)")
     if not lines:
         lines.append("Every rank finished and no rows were lost.")
+    lines += said("window", "part")
 
     shown = notes.head(most)
     lines += [f"Note, {rank_list(on)}: {text}" for text, on in zip(shown["text"], shown["ranks"])]

@@ -1,0 +1,143 @@
+"""What the threads of a job were doing at any time."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+
+from ranktrace.analysis.causes.job import Job
+from ranktrace.analysis.causes.lanes import Spans
+from ranktrace.analysis.causes.rows import greatest, joined, pick, take
+from ranktrace.analysis.matching import numbered
+from ranktrace.trace import Array, Columns
+
+
+class Doing(IntEnum):
+    """What time went into. The names, in lower case, are what users see."""
+
+    HOST = 0
+    MPI = 1
+    CUDA = 2
+    KERNEL = 3
+    COPY = 4
+    MEMSET = 5
+    QUEUED = 6
+    STREAM = 7
+    UNRECORDED = 8
+
+
+class Host:
+    """A call counts with all that is nested in it, and a run of polls for its time in MPI."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    def _keys(self, rows: Columns) -> tuple[Array, Array]:
+        key = self.job.scale.key
+        return key(rows["lane"], rows["start"]), key(rows["lane"], rows["end"])
+
+    @cached_property
+    def _calls(self) -> Spans:
+        (start, end), (cuda_start, cuda_end) = self._keys(self.job.mpi), self._keys(self.job.cuda)
+        start += self.job.mpi["between"]
+        return Spans(np.append(start, cuda_start), np.append(end, cuda_end))
+
+    @cached_property
+    def _ranges(self) -> Spans:
+        return Spans.innermost(*self._keys(self.job.ranges))
+
+    @cached_property
+    def range_names(self) -> Array:
+        """A range of a named domain is called "domain:name"."""
+        job, names, domains = self.job, self.job.ranges["name"], self.job.ranges["domain"]
+        pair, count = numbered(domains, names)
+        rows = greatest(pair, np.zeros_like(pair), count)
+        texts = [
+            job.text(f"{job.texts[domain]}:{job.texts[name]}") if domain else name
+            for domain, name in zip(domains[rows], names[rows])
+        ]
+        return np.array(texts, np.int32)[pair]
+
+    @cached_property
+    def _paused(self) -> Spans:
+        """The times between the windows in which a rank recorded MPI or CUDA calls."""
+        job = self.job
+        windows = job.read("windows", "rank start end part")
+        windows = take(windows, job.matches(windows["part"], "mpi|cuda"))
+        ranks = np.unique(windows["rank"])
+        whole = np.full(len(ranks), job.run[0]), np.full(len(ranks), job.run[1])
+        whole = whole[0], np.minimum(whole[1], job.ranks["recorded_until"][ranks])
+        pieces = {"start": job.scale.key(ranks, whole[0]), "end": job.scale.key(ranks, whole[1])}
+        pieces = Spans(*self._keys({**windows, "lane": windows["rank"]})).split(pieces, "window")
+        pieces = take(pieces, pieces["window"] < 0)
+        return Spans(pieces["start"], pieces["end"])
+
+    def range_at(self, lane: Array, time: Array) -> Array:
+        """The name of the innermost range; 0, which is the empty text, outside all."""
+        return pick(self.range_names, self._ranges.at(self.job.scale.key(lane, time)), 0)
+
+    def split(self, pieces: Columns, spans: Spans, column: str, lane: str = "lane") -> Columns:
+        """As `Spans.split`, for pieces that have a lane and times."""
+        start, end = self._keys({**pieces, "lane": pieces[lane]})
+        parts = spans.split({**pieces, "start": start, "end": end}, column)
+        base = self.job.scale.key(parts[lane], np.asarray(0))
+        return {**parts, "start": parts["start"] - base, "end": parts["end"] - base}
+
+    def in_calls(self, pieces: Columns) -> Columns:
+        """The pieces, cut by `call`: a row of the MPI calls followed by the CUDA calls, or -1."""
+        return self.split(pieces, self._calls, "call")
+
+    def explain(self, pieces: Columns) -> Columns:
+        """What `in_calls` gave, cut further, with `rank`, `doing`, `name`, `stack` and `range`."""
+        job, calls = self.job, len(self.job.mpi["name"])
+        pieces = self.split(
+            {**pieces, "rank": job.lane_rank[pieces["lane"]]}, self._ranges, "range"
+        )
+        pieces["range"] = pick(self.range_names, pieces["range"], 0)
+        call = pieces.pop("call")
+
+        parts = []
+        for doing, rows, first in ((Doing.MPI, job.mpi, 0), (Doing.CUDA, job.cuda, calls)):
+            inside = np.flatnonzero((call >= first) & (call < first + len(rows["name"])))
+            called = {name: rows[name][call[inside] - first] for name in ("name", "stack")}
+            doings = np.full(len(inside), doing, np.int8)
+            parts.append({**take(pieces, inside), **called, "doing": doings})
+
+        own = self.split(take(pieces, call < 0), Spans(*self._keys(job.samples)), "sample")
+        own = self.split(own, self._paused, "pause", lane="rank")
+        paused = own["pause"] >= 0
+        name = np.where(own["range"] > 0, own["range"], job.text("host"))
+        own["name"] = np.where(paused, job.text("not recorded"), name)
+        own["doing"] = np.where(paused, Doing.UNRECORDED, Doing.HOST).astype(np.int8)
+        own["stack"] = pick(job.samples["stack"], own["sample"])
+        return joined([*parts, own])
+
+    def handovers(self) -> Columns:
+        """Where a thread is taken to have waited for another of its rank: lane, time, to_lane.
+
+        No trace shows locks and joins. But if the last call of a rank before a thread's next was
+        another thread's, and lay wholly between two of its own, the other probably woke it.
+        """
+        job, names = self.job, ("rank", "lane", "start", "end")
+        threaded = np.bincount(job.lane_rank, minlength=job.size) > 1
+        calls = joined(
+            [
+                take({name: rows[name] for name in names}, threaded[rows["rank"]])
+                for rows in (job.mpi, job.cuda)
+            ]
+        )
+        calls = take(calls, np.argsort(job.scale.key(calls["rank"], calls["start"]), kind="stable"))
+        rank, lane, start, end = (calls[name] for name in names)
+        order = np.argsort(lane, kind="stable")
+        free = np.empty_like(end)
+        busy = np.maximum.accumulate(job.scale.key(lane[order], end[order]))
+        free[order] = np.append(-job.scale.stride, busy)[:-1]
+        woken = 1 + np.flatnonzero(
+            (rank[1:] == rank[:-1])
+            & (lane[1:] != lane[:-1])
+            & (end[:-1] < start[1:])
+            & (free[1:] <= job.scale.key(lane[1:], start[:-1]))
+        )
+        return {"lane": lane[woken], "time": end[woken - 1], "to_lane": lane[woken - 1]}

@@ -1,0 +1,68 @@
+"""What a reader must know about a trace before believing anything else, in sentences."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from ranktrace.analysis import gaps
+from ranktrace.terminal import counted, duration, rank_list
+from ranktrace.trace import Trace
+
+Finding = dict[str, Any]
+
+KINDS = ("missing", "incomplete", "lost", "window", "part")
+
+
+def _about(kind: str, ranks: pd.Series[int], text: str, **more: object) -> Finding:
+    return {"kind": kind, "rank": int(ranks.min()), "text": text, **more}
+
+
+def _of_ranks(trace: Trace) -> Iterator[Finding]:
+    ranks = trace["ranks"]
+    absent = ranks["host"] == ""
+    if len(who := ranks["rank"][absent]):
+        yield _about("missing", who, f"Missing: {rank_list(who)} left no record.")
+    unfinished = ranks[(ranks["complete"] == 0) & ~absent].sort_values("recorded_until")
+    if len(who := unfinished["rank"]):
+        text, last = f"Incomplete: {rank_list(who)} did not reach MPI_Finalize.", unfinished.iloc[0]
+        yield _about(
+            "incomplete", who[:1], text, start=last.recorded_until, end=last.recorded_until
+        )
+
+
+def _of_losses(trace: Trace) -> Iterator[Finding]:
+    losses = trace["losses"].astype({"what": str, "cause": str}).groupby(["what", "cause"])
+    for loss in gaps.losses(trace).to_dict("records"):
+        rows = counted(loss["count"], "row")
+        if loss["uncounted"]:
+            rows = f"at least {rows}" if loss["count"] else "an unknown number of rows"
+        text = f"Lost: {rows} of {loss['what']} on {rank_list(loss['ranks'])}: {loss['cause']}"
+        own = losses.get_group((loss["what"], loss["cause"]))
+        yield _about("lost", own["rank"], text, start=own["start"].min(), end=own["end"].max())
+
+
+def _of_windows(trace: Trace) -> Iterator[Finding]:
+    if "windows" not in trace:
+        return
+    windows = trace["windows"].astype({"part": str})
+    windows = windows[(windows["opened_by"] != "start") | (windows["closed_by"] != "end")]
+    if windows.empty:
+        return
+    ns, each = windows["end"] - windows["start"], [windows["rank"], windows["part"]]
+    count, length = (ns > 0).groupby(each).sum().max(), ns.groupby(each).sum().max() / 1e9
+    parts, who = ", ".join(windows["part"].unique()), rank_list(windows["rank"])
+    text = f"Windows: {who} stayed paused, and recorded no {parts}."
+    if count:
+        when = f"{counted(count, 'window')}, {duration(length)} in all"
+        text = f"Windows: {who} recorded {parts} only in {when}."
+    opened = windows[ns > 0] if count else windows
+    span = {"start": opened["start"].min(), "end": opened["end"].max()}
+    yield _about("window", windows["rank"], text, **span)
+
+
+def caveats(trace: Trace) -> list[Finding]:
+    """Missing and incomplete ranks, losses, and windows; each with the first rank concerned."""
+    return [*_of_ranks(trace), *_of_losses(trace), *_of_windows(trace)]

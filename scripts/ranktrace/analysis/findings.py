@@ -1,0 +1,208 @@
+"""What held a run up, in plain words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ranktrace import schema
+from ranktrace.analysis import frames
+from ranktrace.analysis.causes import blame
+from ranktrace.analysis.causes.host import Doing
+from ranktrace.analysis.causes.kinds import Wait
+from ranktrace.analysis.causes.lanes import Spans
+from ranktrace.analysis.causes.model import Model
+from ranktrace.analysis.causes.rows import alike, take, totals
+from ranktrace.analysis.caveats import Finding, caveats
+from ranktrace.selection import Window
+from ranktrace.terminal import counted, duration, place, rank_list, shorten
+from ranktrace.trace import Columns, Trace
+
+# Less is not worth a sentence, and is what a scheduler's noise gives a balanced run.
+LEAST_SHARE, LEAST_NS = 0.05, 10_000_000
+# A rank is to blame only if it makes others wait so many times as long as it waits itself.
+ONE_SIDED = 2
+SLOWER, IDLE_SHARE = 1.2, 0.5
+# Each takes a pass over the trace to explain.
+MOST = 20
+
+_COLUMNS = {
+    "kind": "",
+    "rank": -1,
+    "seconds": np.nan,
+    "share": np.nan,
+    "start": -1,
+    "end": -1,
+    "name": "",
+    "function": "",
+    "file": "",
+    "line": 0,
+    "text": "",
+}
+_ON_GPU = {Doing.KERNEL: "kernel", Doing.COPY: "copy", Doing.MEMSET: "fill"}
+
+
+def _longest(rows: Columns) -> Columns:
+    return take(rows, np.array([rows["ns"].argmax()]))
+
+
+def _place(model: Model, row: Columns) -> Finding:
+    return {name: values[0] for name, values in model.places(row["site"]).items()}
+
+
+def _amount(model: Model, ns: float) -> str:
+    return f"{duration(ns / 1e9)} ({ns / model.length():.0%} of the run)"
+
+
+def _least(model: Model) -> float:
+    return max(LEAST_NS, LEAST_SHARE * model.length())
+
+
+def _work(doing: int, name: str) -> str:
+    return f"{_ON_GPU[Doing(doing)]} {shorten(frames.bare_name(name) or name, 60)}"
+
+
+def _why(model: Model, rank: int, ns: float, spans: Columns) -> str:
+    """A sentence on what made a rank late: a kernel or range that explains half, else the path."""
+    lead_up, work = Spans(spans["since"], spans["end"]), model.gpu.work
+    ranges = {**model.job.ranges, "name": model.host.range_names}
+    for rows in (work, ranges):
+        name, more, ratio = blame.excess(rows, rank, lead_up)
+        if 2 * more >= ns and ratio >= SLOWER:
+            text = model.job.texts[name]
+            doing = work["doing"][np.argmax(work["name"] == name)] if rows is work else None
+            what = f"range {text}" if doing is None else _work(doing, text)
+            return f" Its {what} takes {ratio:.1f} times the median."
+        if rows is work and (on_gpu := _on_the_path(model, rank, spans, tuple(_ON_GPU))):
+            return on_gpu
+    return _on_the_path(model, rank, spans, (Doing.HOST, Doing.MPI, Doing.CUDA))
+
+
+def _on_the_path(model: Model, rank: int, spans: Columns, of: tuple[Doing, ...]) -> str:
+    """A sentence on what the rank does during the spans, if that is most of the critical path."""
+    during = Spans(spans["start"], spans["end"]).split(model.path, "span")
+    during = take({**during, "ns": during["end"] - during["start"]}, during["span"] >= 0)
+    own = take(during, (during["rank"] == rank) & np.isin(during["doing"], of))
+    sums = totals(own, ["doing", "name"])
+    if 2 * sums["ns"].max(initial=0) <= during["ns"].sum():
+        return ""
+    top = _longest(sums)
+    doing, what = top["doing"][0], model.texts(top["name"])[0]
+    if doing in _ON_GPU:
+        what = f"its {_work(doing, what)}"
+    elif doing == Doing.HOST:
+        own = model.with_sites(take(own, own["name"] == top["name"][0]))
+        sampled = _place(model, _longest(totals(own, ["site"])))
+        what = "its own code" + (f", range {what}" if top["range"][0] else "")
+        what += f", at {place(**sampled)}" if sampled["function"] else ""
+    return f" It spends that time in {what}."
+
+
+def _late_ranks(model: Model) -> Iterator[Finding]:
+    """For each rank and call site, the wait that it causes beyond the wait that it suffers."""
+    waits = blame.traced_back(model)
+    caused = blame.by_place(waits).sort_values("ns", ascending=False, kind="stable")
+    one_sided = caused["ns"] >= ONE_SIDED * caused["own"]
+    caused = caused[one_sided & (caused["ns"] - caused["own"] >= _least(model))].iloc[:MOST]
+    for origin, name, site, ns, _ in caused.itertuples(index=False):
+        these = take(waits, waits["origin"] == origin)
+        these = take(these, (these["name"] == name) & (these["site"] == site))
+        longest, ranks = _longest(these), blame.main_ranks(these, "rank")
+        who = rank_list(ranks) if len(ranks) == 1 else counted(len(ranks), "rank")
+        kind, where = Wait(longest["kind"][0]).name.lower(), _place(model, longest)
+        call = model.job.texts[name]
+        text = f"Rank {origin} keeps {who} waiting {_amount(model, ns)} at "
+        text += f"NCCL's {call}" if kind.startswith("nccl") else call
+        text += f", {place(**where)}" if where["function"] else ""
+        through = blame.main_ranks(these, "cause")
+        text += "." if origin in through else f", through {rank_list(through)}."
+        text += _why(model, origin, ns, these)
+        times = {"start": longest["start"][0], "end": longest["end"][0], "ns": ns}
+        yield {"kind": kind, "rank": origin, "name": call, "text": text, **times, **where}
+
+
+def _late_finish(model: Model) -> Iterator[Finding]:
+    job = model.job
+    others = np.setdiff1d(job.recorded, [job.last_rank])
+    if not len(others) or not job.ranks["complete"][job.recorded].all():
+        return
+    start, end = max(int(np.median(job.finishes["time"][others])), job.run[0]), job.run[1]
+    if end - start >= _least(model):
+        rank, span = job.last_rank, alike(since=job.run[0], start=[start], end=end)
+        text = f"Rank {rank} finishes {_amount(model, end - start)} after the median of the others."
+        times = {"start": start, "end": end, "ns": end - start}
+        text += _why(model, rank, end - start, span)
+        yield {"kind": "late_finish", "rank": rank, "text": text, **times}
+
+
+def _idle_gpus(model: Model) -> Iterator[Finding]:
+    """Before a GPU's first work and after its last, a program sets up and tears down."""
+    work = model.gpu.work
+    if not len(work["start"]):
+        return
+    first, last = max(work["start"].min(), model.job.run[0]), work["end"].max()
+    idle = model.chosen(model.idle("device"), None, (first / 1e9, last / 1e9))
+    unknown = idle["doing"] == Doing.UNRECORDED
+    devices = len(pd.unique(work["device"]))
+    known = last - first - idle["ns"][unknown].sum() / devices
+    idle = take(idle, ~unknown)
+    ns = idle["ns"].sum() / devices
+    if ns < max(IDLE_SHARE * known, _least(model)):
+        return
+    top = _longest(model.with_sites(totals(idle, ["doing", "name"])))
+    name, doing = model.texts(top["name"])[0], Doing(top["doing"][0])
+    why = {
+        Doing.HOST: "the host runs its own code" + (f", range {name}" if name != "host" else ""),
+        Doing.QUEUED: "work that was launched has yet to start",
+        Doing.STREAM: "a stream waits for another",
+    }.get(doing, f"the host is in {name}")
+    subject = "The GPU is" if devices == 1 else "On average a GPU is"
+    text = (
+        f"{subject} idle for {duration(ns / 1e9)}, {ns / known:.0%} of the time from the first "
+        f"work to the last. For {top['ns'][0] / devices / ns:.0%} of that, {why}."
+    )
+    times = {"start": top["start"][0], "end": top["end"][0], "ns": ns}
+    about = {"kind": "gpu_idle", "rank": top["rank"][0], "name": name, "text": text}
+    yield {**about, **times, **_place(model, top)}
+
+
+def _middle(trace: Trace, most_events: int) -> Window | None:
+    """The stretch about the middle event that has so many events; None if all have no more."""
+    tables = [name for name in (*schema.EVENT_TABLES, "cpu/samples") if name in trace]
+    events = sum(map(trace.length, tables))
+    if events <= most_events:
+        return None
+    times = []
+    for table in tables:
+        step = max(1, events // 1_000_000)
+        times += [block["start"][::step].copy() for block in trace.blocks(table, ["start"])]
+    half = most_events / events / 2
+    first, last = np.quantile(np.concatenate(times), [0.5 - half, 0.5 + half]) / 1e9
+    return float(first), float(last)
+
+
+def findings(trace: Trace, *, most_events: int | None = None) -> pd.DataFrame:
+    """What the trace lacks, and then what held the run up, by the time at stake.
+
+    The columns are kind, rank, seconds, share, start, end, name, function, file, line and text.
+    `rank` is the one to look at, `start` and `end` the worst moment or -1, and the place that of
+    the call `name`. Of a trace with more than `most_events`, only a stretch is searched.
+    """
+    rows = caveats(trace)
+    part = None if most_events is None else _middle(trace, most_events)
+    model = Model(trace, part)
+    if part:
+        start, end = model.job.run
+        text = (
+            f"Findings are of the run from {start / 1e9:.3f} s to {end / 1e9:.3f} s, to save "
+            "memory: `ranktrace findings` searches all of it."
+        )
+        rows.append({"kind": "part", "start": start, "end": end, "text": text})
+    found = [*_late_ranks(model), *_late_finish(model), *_idle_gpus(model)]
+    for row in sorted(found, key=lambda row: -row["ns"]):
+        rows.append({**row, "seconds": row["ns"] / 1e9, "share": row["ns"] / model.length()})
+    columns = {name: [row.get(name, usual) for row in rows] for name, usual in _COLUMNS.items()}
+    kinds = {str: object, int: "int64", float: "float64"}
+    return pd.DataFrame(columns).astype({name: kinds[type(v)] for name, v in _COLUMNS.items()})
