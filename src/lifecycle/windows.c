@@ -35,7 +35,8 @@ void windows_begin(struct options *options, int launchers_rank)
         windows.left_out = true;
         note("no CUDA call or GPU work is recorded: RANKTRACE_GPU_RANKS leaves the rank out");
     }
-    options->gpu = windows.has_cupti = parts & CUPTI_PARTS;
+    options->gpu = (parts & CUPTI_PARTS) != 0;
+    windows.has_cupti = options->gpu;
     switches_begin(parts, scheduler_prepare(options));
 }
 

@@ -1,5 +1,5 @@
 /* Generated GPU work, from the mock of CUPTI, in iterations inside a range and under an id. With an
- * argument, CUDA starts before MPI. */
+ * argument, CUDA starts before MPI; with two, the program only waits in a range. */
 #include "script.h"
 
 #include <nvtx3/nvToolsExt.h>
@@ -7,11 +7,17 @@
 
 #include <dlfcn.h>
 #include <mpi.h>
+#include <unistd.h>
 
 int main(int argc, char **argv)
 {
     if (argc > 1)
         ((int (*)(void))dlsym(RTLD_DEFAULT, "InitializeInjection"))();
+    if (argc > 2) {
+        nvtxRangePushA("loop");
+        usleep(700000);
+        return nvtxRangePop();
+    }
     MPI_Init(&argc, &argv);
     CUstream stream = mock_stream(1, 20);
     nvtxRangePushA("loop");

@@ -1,4 +1,4 @@
-"""Windows by options and by the program hold exactly the calls, ranges and samples of their time."""
+"""Windows, by options or by the program, hold exactly their own calls, ranges and samples."""
 
 import pytest
 
@@ -199,6 +199,25 @@ def test_only_the_chosen_ranks_start_cupti(tmp_path, words):
     assert list(trace["notes"]["rank"]) == [0, 2]
     assert trace["notes"].text.str.contains("RANKTRACE_GPU_RANKS leaves the rank out").all()
     assert len(trace["mpi/collectives"]) == 18
+
+
+def test_without_mpi_time_counts_from_the_start_of_cuda(tmp_path):
+    flags = ["-o", "trace.h5", "--delay=100ms", "--duration=1h"]
+    command = [
+        RANKTRACE,
+        "run",
+        *flags,
+        "--",
+        program("tests/windows/stepping_mock"),
+        "cuda",
+        "only",
+    ]
+    assert execute(command, tmp_path).returncode == 0
+    trace = Trace(tmp_path / "trace.h5").check()
+    (window,) = windows(trace, "ranges").itertuples()
+    assert (window.opened_by, window.closed_by) == ("time", "end")
+    assert window.start >= trace["ranks"].recorded_from[0] + 100e6
+    assert trace.rows("ranges", "name", "finished") == [("loop", 1)]
 
 
 def test_calls_in_a_window_know_the_range_and_the_id_from_before_it(tmp_path):
