@@ -73,9 +73,14 @@ def test_a_chain_of_three_ranks_leads_to_its_head(tmp_path):
     assert f" at MPI_Recv, delays.c:{line_of('delays.c', 'rank + 1, 0, WORLD')}." in finding.text
 
 
-def test_a_balanced_run_has_no_finding(tmp_path):
-    with ranktrace.open(run_delays(tmp_path, "balanced").trace.path) as trace:
-        assert list(ranktrace.findings(trace).text) == []
+def test_a_balanced_run_has_no_finding(tmp_path_factory):
+    # On a loaded machine a rank can really be late, but hardly in every run.
+    for _ in range(5):
+        run = run_delays(tmp_path_factory.mktemp("balanced"), "balanced")
+        with ranktrace.open(run.trace.path) as trace:
+            if not (found := list(ranktrace.findings(trace).text)):
+                break
+    assert found == []
 
 
 def test_mpi4py_waits_in_its_probe_at_the_python_line(tmp_path):

@@ -103,7 +103,7 @@ def _on_the_path(model: Model, rank: int, spans: Columns, of: tuple[Doing, ...])
 def _late_ranks(model: Model) -> Iterator[Finding]:
     """For each rank and call site, the wait that it causes beyond the wait that it suffers."""
     waits = blame.traced_back(model)
-    caused = blame.by_place(waits).sort_values("ns", ascending=False, kind="stable")
+    caused = blame.by_place(model, waits).sort_values("ns", ascending=False, kind="stable")
     one_sided = caused["ns"] >= ONE_SIDED * caused["own"]
     caused = caused[one_sided & (caused["ns"] - caused["own"] >= _least(model))].iloc[:MOST]
     for origin, name, site, ns, _ in caused.itertuples(index=False):

@@ -9,7 +9,8 @@ from ranktrace.analysis.causes.kinds import Wait
 from ranktrace.analysis.causes.lanes import Moments, Spans
 from ranktrace.analysis.causes.model import Model
 from ranktrace.analysis.causes.rows import pick, take, totals
-from ranktrace.trace import Columns
+from ranktrace.analysis.matching import numbered
+from ranktrace.trace import Array, Columns
 
 PLACE = ["origin", "name", "site"]
 
@@ -19,7 +20,7 @@ _MAIN = 0.1
 
 
 def traced_back(model: Model) -> Columns:
-    """The blamed waits, with `site`, `origin`, and `since` when their rank had not waited.
+    """The blamed waits, with `site`, `origin`, and `since` when they were building up.
 
     If for most of a wait its cause was waiting too, the two have one origin; else it is the cause.
     """
@@ -31,23 +32,43 @@ def traced_back(model: Model) -> Columns:
     first = np.where((earlier >= 0) & (2 * shared > end - start), earlier, np.arange(len(end)))
     while ((further := first[first]) != first).any():
         first = further
-    previous = pick(end, ends.before(waits["rank"], start + 1), model.job.run[0])
-    waits.update(origin=waits["cause"][first], since=previous)
+    waits.update(origin=waits["cause"][first], since=_since(model, waits, ends))
     return take(waits, waits["origin"] != waits["rank"])
 
 
-def by_place(waits: Columns) -> pd.DataFrame:
-    """For each origin and call site: the mean `ns` of a rank, and the origin's `own` like wait."""
-    sums = totals(waits, [*PLACE, "rank"])
-    table = pd.DataFrame({name: sums[name] for name in (*PLACE, "rank", "ns")})
-    # The ends of messages stand at different lines, and so are set against each other as a whole.
-    call = sums["name"].astype(np.int64) << 32 | sums["site"]
-    table["like"] = np.where(np.isin(sums["kind"], _OF_TWO), -1, call)
+def _since(model: Model, waits: Columns, ends: Moments) -> Array:
+    """When the rank last waited at the same call, which is an iteration ago; or else anywhere."""
+    previous = ends.before(waits["rank"], waits["start"] + 1)
+    call = numbered(waits["rank"], waits["name"], waits["site"])[0]
+    order = ends.order[np.argsort(call[ends.order], kind="stable")]
+    again = np.flatnonzero(np.diff(call[order]) == 0)
+    previous[order[again + 1]] = order[again]
+    return pick(waits["end"], previous, model.job.run[0])
+
+
+def by_place(model: Model, waits: Columns) -> pd.DataFrame:
+    """For each origin and call site: the mean `ns` of a rank, and the origin's `own` like wait.
+
+    That is its wait at the same call. The ends of messages stand at different lines, so for those
+    it is its wait for any message during the same stretch of the run.
+    """
+    of_two = np.isin(waits["kind"], _OF_TWO)
+    table = pd.DataFrame({name: waits[name] for name in (*PLACE, "rank", "ns", "start", "end")})
+    table = (
+        table.assign(of_two=of_two)
+        .groupby([*PLACE, "rank"], as_index=False)
+        .agg({"ns": "sum", "start": "min", "end": "max", "of_two": "any"})
+    )
     hit = table[table["ns"] >= table.groupby(PLACE)["ns"].transform("max") * _MAIN]
-    caused = hit.groupby(PLACE, as_index=False).agg(ns=("ns", "mean"), like=("like", "first"))
-    suffered = table.groupby(["rank", "like"])["ns"].sum()
-    own = suffered.reindex(pd.MultiIndex.from_frame(caused[["origin", "like"]]), fill_value=0)
-    return caused.assign(own=own.to_numpy()).drop(columns="like")
+    caused = hit.groupby(PLACE).agg({"ns": "mean", "start": "min", "end": "max", "of_two": "all"})
+    at_call = table.groupby(["rank", *PLACE[1:]])["ns"].sum().reindex(caused.index, fill_value=0)
+
+    ends = Moments(model.job.scale, waits["rank"][of_two], waits["end"][of_two])
+    sums = np.append(0, waits["ns"][of_two][ends.order].cumsum())
+    origin = caused.index.get_level_values("origin").to_numpy()
+    first, last = (ends.count_before(origin, caused[name].to_numpy()) for name in ("start", "end"))
+    own = np.where(caused["of_two"], sums[last] - sums[first], at_call)
+    return caused[["ns"]].assign(own=own).reset_index()
 
 
 def main_ranks(waits: Columns, column: str) -> list[int]:

@@ -27,9 +27,13 @@ class Moments:
         self.order = np.argsort(keys, kind="stable")
         self._scale, self._keys = scale, keys[self.order]
 
+    def count_before(self, lane: Array, time: Array) -> Array:
+        """How many moments are before the time on its lane, or on an earlier lane."""
+        return self._keys.searchsorted(self._scale.key(lane, time))
+
     def place_before(self, lane: Array, time: Array) -> Array:
         """The place in `order` of the lane's last moment before the time, or -1."""
-        places = self._keys.searchsorted(self._scale.key(lane, time)) - 1
+        places = self.count_before(lane, time) - 1
         first = self._scale.key(lane, np.asarray(-self._scale.stride // 2))
         places[pick(self._keys, places) < first] = -1
         return np.asarray(places)
