@@ -29,7 +29,6 @@ static struct {
     struct membership membership;
     struct relay *relay;
     uint32_t losses;
-    bool refused;
     uint64_t seen[CONTROL_SLOTS];
     struct control_command order; /* one whose moment is yet to come, if it has a serial */
     /* By clock_monotonic_ns. */
@@ -135,15 +134,13 @@ static void read_for_the_node(void)
     struct control_commands commands;
     struct relay *relay = control.relay;
     if (membership_read_commands(&control.membership, &commands)) {
-        control.refused = false;
         if (memcmp(&commands, &relay->commands, sizeof commands) != 0) {
             relay->commands = commands;
             relay_announce(relay);
         }
     } else if (errno == ENOENT || errno == ESTALE) {
         relay->losses++;
-    } else if (errno == EPERM && !control.refused && control.membership.member.rank == 0) {
-        control.refused = true;
+    } else if (errno == EPERM && atomic_exchange(&relay->may_complain, false)) {
         say("commands from outside are ignored: %s.", failure());
     }
     failure_clear();
@@ -210,6 +207,8 @@ static void join(const struct recording *recording, const struct job *job,
         control.relay = relay_open(job->id, control.membership.node);
         if (member.ranks == 1)
             relay_hide();
+        if (member.rank == 0)
+            control.relay->may_complain = true;
         control.losses = control.relay->losses;
         control.joined = clock_monotonic_ns();
         control.ending = false;

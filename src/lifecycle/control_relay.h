@@ -14,6 +14,7 @@ struct relay {
     _Atomic uint32_t losses;          /* how often the folder was found to be gone */
     _Atomic int64_t read_ns;          /* by the wall clock, as is the next */
     _Atomic int64_t dated_ns;         /* the last sign of life */
+    atomic_bool may_complain;         /* of a refused file: once, and only on the node of rank 0 */
     struct control_commands commands; /* a torn one fails its checksum */
 };
 
