@@ -93,8 +93,6 @@ static void correlate(const CUpti_CallbackData *data)
 static __attribute__((noinline)) void enter_outermost(const struct api_function *function,
                                                       const CUpti_CallbackData *data)
 {
-    if (!current.tally)
-        enrol();
     current.outermost = function;
     current.unusual = 0;
     if (function->site)
@@ -106,10 +104,17 @@ static __attribute__((noinline)) void enter_outermost(const struct api_function 
     correlate(data);
 }
 
+static __attribute__((noinline)) void enter_first(const struct api_function *function,
+                                                  const CUpti_CallbackData *data)
+{
+    enrol();
+    enter_outermost(function, data);
+}
+
 void api_call_enter(const struct api_function *function, const CUpti_CallbackData *data)
 {
     if (current.depth++ == 0)
-        enter_outermost(function, data);
+        current.tally ? enter_outermost(function, data) : enter_first(function, data);
     else if (data->correlationId != current.correlation && !(current.unusual & OMIT_CALL))
         correlate(data);
 }

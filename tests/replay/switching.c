@@ -70,7 +70,7 @@ static void launch_across(const char *name, void *(*throw)(void *))
     struct mock_call call = mock_enter(MOCK_ID(RUNTIME, cudaLaunchKernel_v7000), &given, name);
     pthread_t thread;
     EXPECT(pthread_create(&thread, NULL, throw, NULL) == 0 && pthread_join(thread, NULL) == 0);
-    struct mock_call inner = ENTER(DRIVER, cuLaunchKernel, NULL);
+    struct mock_call inner = ENTER(DRIVER, cuLaunchKernel, .hStream = STREAM);
     mock_kernel(name, STREAM);
     mock_exit(inner, 0);
     mock_exit(call, 0);
