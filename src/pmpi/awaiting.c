@@ -15,6 +15,15 @@ int64_t fortran_requests[FORTRAN_REQUESTS];
 /* Where in a request a word is 1 once it is complete, or 0 if that is not known. */
 static size_t completion_offset;
 
+static struct collective_count no_count;
+_Thread_local struct collective_count *latest_count = &no_count;
+
+void awaiting_find_count(int64_t handle)
+{
+    struct collective_count *count = collective_count_of(handle);
+    latest_count = count ? count : &no_count;
+}
+
 void awaiting_other_request(unsigned mode, int64_t request, bool once)
 {
     int64_t comm = this_whereabouts.awaited.comm;

@@ -35,13 +35,17 @@ static inline __attribute__((always_inline)) void await_exchange(MPI_Comm comm, 
     await(AWAITS_EXCHANGE, HANDLE(comm));
 }
 
+/* That of the thread's latest collective, or one that counts for nothing. */
+extern _Thread_local struct collective_count *latest_count;
+void awaiting_find_count(int64_t handle);
+
 /* MPI forbids two threads to begin collectives on one communicator at once. */
 static inline __attribute__((always_inline)) void await_collective(int64_t handle)
 {
     await(AWAITS_COLLECTIVE, handle);
-    struct collective_count *count = collective_count_of(handle);
-    if (count)
-        count->entered++;
+    if (__builtin_expect(latest_count->handle != handle, 0))
+        awaiting_find_count(handle);
+    latest_count->entered++;
 }
 
 static inline __attribute__((always_inline)) void

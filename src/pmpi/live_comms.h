@@ -36,8 +36,7 @@ static inline struct collective_count *_Atomic *collective_counts_of(int64_t han
 }
 
 /* NULL for a handle that is not known. */
-static inline __attribute__((always_inline)) struct collective_count *
-collective_count_of(int64_t handle)
+static inline struct collective_count *collective_count_of(int64_t handle)
 {
     struct collective_count *count =
         atomic_load_explicit(collective_counts_of(handle), memory_order_acquire);
