@@ -44,8 +44,8 @@ static void paused(void)
         usleep(20000);
         launch(COPY, (uint64_t)i << 20);
         usleep(20000);
-        while (i == 3 && !ranktrace_detach())
-            launch(COPY, 1);
+        for (; i == 3 && !ranktrace_detach(); usleep(1000))
+            RUNTIME(cudaStreamSynchronize_v3020, STREAM);
     }
 }
 
