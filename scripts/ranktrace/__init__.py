@@ -17,18 +17,26 @@ if TYPE_CHECKING:
     from ranktrace.analysis.counters import counter_samples, kernel_counters
     from ranktrace.analysis.critical_path import analyze, critical_path
     from ranktrace.analysis.cubins import cubin_bytes, cubins
+    from ranktrace.analysis.diff import diff
+    from ranktrace.analysis.efficiency import efficiency, useful_time
     from ranktrace.analysis.findings import findings
     from ranktrace.analysis.gaps import losses, notes
     from ranktrace.analysis.gpu import copies, ipc_calls, stall_reasons
     from ranktrace.analysis.hotspots import hotspots
     from ranktrace.analysis.idle import gpu_idle
     from ranktrace.analysis.ipc import ipc_links
-    from ranktrace.analysis.memory import memory
+    from ranktrace.analysis.launches import launch_latency, queue_depth
+    from ranktrace.analysis.memory import memory, memory_held, memory_over_time, memory_peaks
+    from ranktrace.analysis.messages import message_matrix, message_sizes
     from ranktrace.analysis.nccl import nccl_matches, nccl_time
+    from ranktrace.analysis.overlap import overlap
     from ranktrace.analysis.paths import call_paths
     from ranktrace.analysis.ranges import range_time
+    from ranktrace.analysis.skew import kernel_skew, kernel_timeline
+    from ranktrace.analysis.stragglers import iteration_times, stragglers
     from ranktrace.analysis.times import cuda_time, kernel_time, mpi_time
     from ranktrace.analysis.waits import wait_states
+    from ranktrace.cutting import cut
     from ranktrace.rules import check
     from ranktrace.trace import Trace, open  # noqa: A004 (as gzip.open)
 
@@ -46,22 +54,38 @@ __all__ = [
     "cubin_bytes",
     "cubins",
     "cuda_time",
+    "cut",
+    "diff",
+    "efficiency",
     "findings",
     "gpu_idle",
     "hotspots",
     "ipc_calls",
     "ipc_links",
+    "iteration_times",
     "kernel_counters",
+    "kernel_skew",
     "kernel_time",
+    "kernel_timeline",
+    "launch_latency",
     "losses",
     "memory",
+    "memory_held",
+    "memory_over_time",
+    "memory_peaks",
+    "message_matrix",
+    "message_sizes",
     "mpi_time",
     "nccl_matches",
     "nccl_time",
     "notes",
     "open",
+    "overlap",
+    "queue_depth",
     "range_time",
     "stall_reasons",
+    "stragglers",
+    "useful_time",
     "wait_states",
 ]
 
@@ -78,22 +102,38 @@ _HOMES = {
     "cubin_bytes": "analysis.cubins",
     "cubins": "analysis.cubins",
     "cuda_time": "analysis.times",
+    "cut": "cutting",
+    "diff": "analysis.diff",
+    "efficiency": "analysis.efficiency",
     "findings": "analysis.findings",
     "gpu_idle": "analysis.idle",
     "hotspots": "analysis.hotspots",
     "ipc_calls": "analysis.gpu",
     "ipc_links": "analysis.ipc",
+    "iteration_times": "analysis.stragglers",
     "kernel_counters": "analysis.counters",
+    "kernel_skew": "analysis.skew",
     "kernel_time": "analysis.times",
+    "kernel_timeline": "analysis.skew",
+    "launch_latency": "analysis.launches",
     "losses": "analysis.gaps",
     "memory": "analysis.memory",
+    "memory_held": "analysis.memory",
+    "memory_over_time": "analysis.memory",
+    "memory_peaks": "analysis.memory",
+    "message_matrix": "analysis.messages",
+    "message_sizes": "analysis.messages",
     "mpi_time": "analysis.times",
     "nccl_matches": "analysis.nccl",
     "nccl_time": "analysis.nccl",
     "notes": "analysis.gaps",
     "open": "trace",
+    "overlap": "analysis.overlap",
+    "queue_depth": "analysis.launches",
     "range_time": "analysis.ranges",
     "stall_reasons": "analysis.gpu",
+    "stragglers": "analysis.stragglers",
+    "useful_time": "analysis.efficiency",
     "wait_states": "analysis.waits",
 }
 

@@ -66,6 +66,14 @@ def _add_output(command: argparse.ArgumentParser) -> argparse.ArgumentParser:
     return command
 
 
+def _add_choice(command: argparse.ArgumentParser, *, time: bool = True) -> argparse.ArgumentParser:
+    flag = command.add_argument
+    flag("--ranks", type=parse_numbers, metavar="LIST", help="only these ranks, such as 0-3,7")
+    if time:
+        flag("--time", type=parse_window, metavar="FROM:TO", help="only this span, such as 2s:3s")
+    return command
+
+
 def _add_paths(command: argparse.ArgumentParser) -> None:
     flag = command.add_argument
     flag(
@@ -75,9 +83,8 @@ def _add_paths(command: argparse.ArgumentParser) -> None:
         help="GPU time, MPI time, PC samples or CPU samples (default: gpu, or mpi without a GPU)",
     )
     flag("--bottom-up", action="store_true", help="begin with kernels and calls, then who called")
-    flag("--ranks", type=parse_numbers, metavar="LIST", help="only these ranks, such as 0-3,7")
+    _add_choice(command)
     flag("--threads", type=parse_numbers, metavar="LIST", help="only these threads of each rank")
-    flag("--time", type=parse_window, metavar="FROM:TO", help="only this span, such as 2s:3s")
     flag("--kernels", metavar="TEXT", help="only kernels whose name contains TEXT")
     flag("--all-frames", action="store_true", help="fold no interpreter or dispatch frame away")
     flag(
@@ -99,17 +106,19 @@ def _step(text: str) -> float:
 
 def _add_counters(command: argparse.ArgumentParser) -> None:
     flag = command.add_argument
-    flag("--ranks", type=parse_numbers, metavar="LIST", help="only these ranks, such as 0-3,7")
-    flag("--time", type=parse_window, metavar="FROM:TO", help="only this span, such as 2s:3s")
+    _add_choice(command)
     flag("--kernels", metavar="TEXT", help="per kernel: only those whose name contains TEXT")
     flag("--step", type=_step, metavar="TIME", help="over time: rows for every TIME, such as 100ms")
 
 
-def _add_view(command: argparse.ArgumentParser, *views: str) -> None:
-    flag = _add_output(command).add_argument
-    flag("--by", choices=views, default=views[0], help=f"what a row is (default: {views[0]})")
-    flag("--ranks", type=parse_numbers, metavar="LIST", help="only these ranks, such as 0-3,7")
-    flag("--time", type=parse_window, metavar="FROM:TO", help="only this span, such as 2s:3s")
+def _add_view(
+    command: argparse.ArgumentParser, *views: str, flag: str = "--by"
+) -> argparse.ArgumentParser:
+    """Add the flags of a table of chosen ranks and times. The first view is the default."""
+    if views:
+        purpose = f"what a row is (default: {views[0]})"
+        command.add_argument(flag, choices=views, default=views[0], help=purpose)
+    return _add_choice(_add_output(command))
 
 
 def _add_answers(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
@@ -121,6 +130,56 @@ def _add_answers(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
     path = add("critical-path", "list the work that decided how long the run took")
     _add_view(path, "name", "site", "activity", "kind", "range", "rank", "segment")
     _add_view(add("idle", "list why each GPU ran nothing"), "device", "stream", "reason")
+
+
+def _growth(text: str) -> float:
+    if not re.fullmatch(r"(\d{1,9}\.?\d*|\.\d+)%?", text.strip()):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a percentage such as 10%")
+    return float(text.strip().rstrip("%")) / 100
+
+
+def _least_time(text: str) -> float:
+    return 0 if re.fullmatch(r"0+\.?0*\s*([num]?s)?", text.strip().lower()) else _step(text)
+
+
+def _add_diff(command: argparse.ArgumentParser) -> None:
+    command.epilog = "example: ranktrace diff before.h5 after.h5 --threshold 10%"
+    flag, kinds = command.add_argument, ("kernel", "mpi", "cuda", "nccl", "range")
+    flag("after", metavar="AFTER", help="the trace to compare it with")
+    flag("--threshold", type=_growth, metavar="PERCENT", help="exit with 1 if a time grew by more")
+    flag(
+        "--min-time",
+        type=_least_time,
+        default=0.001,
+        metavar="TIME",
+        help="ignore growth up to this, for each rank (default: 1ms)",
+    )
+    flag("--of", choices=kinds, action="append", help="only this kind; may be given again")
+    flag("--names", default="", metavar="TEXT", help="only names that contain TEXT")
+
+
+def _add_tables(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
+    _add_view(add("kernels", "show GPU time by kernel"))
+    calls = add("calls", "show time by call, NCCL operation or range")
+    _add_view(calls, "mpi", "cuda", "nccl", "range", flag="--of")
+    _add_view(add("launches", "show launch latency, or queue depth"), "kernel", "stream")
+    _add_view(add("overlap", "show shares of GPU time, and the communication that kernels hide"))
+    _add_view(add("copies", "show copies and their bandwidth"), "kind", "memory", "size", "rank")
+    _add_view(add("messages", "show the communication matrix, or message sizes"), "pair", "size")
+    _add_view(add("efficiency", "show load balance and communication efficiency"), "side", "rank")
+    flag = _add_view(add("memory", "show GPU memory: peaks, over time, or still held")).add_argument
+    flag("--by", choices=("rank", "kind", "time", "held"), help="what a row is (default: rank)")
+    flag("--step", type=_step, metavar="TIME", help="over time: rows for every TIME, such as 100ms")
+    skew = add("skew", "line up each kernel's launches over the ranks")
+    flag = _add_view(skew, "kernel", "launch", "rank").add_argument
+    flag("--kernels", default="", metavar="TEXT", help="only kernels whose name contains TEXT")
+    stragglers = add("stragglers", "find the slow ranks of each iteration")
+    flag = _add_view(stragglers, "rank", "iteration", "both").add_argument
+    flag("--iteration", metavar="NAME", help="its range, or the MPI call or kernel that ends it")
+    cut = _add_choice(add("cut", "write a smaller trace of some ranks and times"))
+    cut.add_argument("-o", "--output", required=True, metavar="SMALLER", help="the file to write")
+    cut.epilog = "example: ranktrace cut trace.h5 --ranks 0-3 --time 2s:3s -o smaller.h5"
+    _add_diff(_add_output(add("diff", "compare two traces by kernel, call and range")))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -146,7 +205,7 @@ def _parser() -> argparse.ArgumentParser:
         "-o", "--output", metavar="FOLDER", help="write them into this folder"
     )
     hotspots = _add_output(add("hotspots", "show the GPU's hottest lines, and why they stall"))
-    hotspots.add_argument(
+    _add_choice(hotspots, time=False).add_argument(
         "--by",
         choices=("line", "outer-line", "function", "instruction"),
         default="line",
@@ -158,6 +217,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_answers(add)
     _add_paths(_add_output(add("paths", "list time or samples by call path")))
     _add_counters(_add_output(add("counters", "show the GPU counters, per kernel or over time")))
+    _add_tables(add)
     return parser
 
 

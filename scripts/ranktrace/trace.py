@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Union
 
 import h5py
 import numpy as np
@@ -21,6 +22,8 @@ from ranktrace.selection import Window, nanoseconds
 Array = NDArray[Any]
 # Columns as they are stored, and under "row" the row numbers, which rise.
 Columns = dict[str, Array]
+# None stands for all.
+Ranks = Union[Sequence[int], Array, None]
 
 BLOCK_ROWS = 1 << 18
 
@@ -36,6 +39,7 @@ class Trace:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
         self.file: h5py.File = hdf5.open_trace_file(self.path)
+        self._types: dict[str, dict[str, str]] = {}
 
     def close(self) -> None:
         """Close the file. DataFrames that were read stay valid."""
@@ -92,9 +96,11 @@ class Trace:
 
     def column_types(self, table: str) -> dict[str, str]:
         """Each column's type: the format's where it fixes one, else what the file declares."""
-        names = self.dataset(table).dtype.names
-        types = {**dict(zip(names, self.declared_types(table))), **schema.known_columns(table)}
-        return {name: types.get(name, schema.NUMBER) for name in names}
+        if table not in self._types:
+            names = self.dataset(table).dtype.names
+            types = {**dict(zip(names, self.declared_types(table))), **schema.known_columns(table)}
+            self._types[table] = {name: types.get(name, schema.NUMBER) for name in names}
+        return self._types[table]
 
     def read(self, path: str, columns: Sequence[str] | None = None) -> Array:
         """A dataset as it is stored, with text as row numbers of `strings`."""
@@ -112,7 +118,7 @@ class Trace:
         table: str,
         columns: Sequence[str] | None = None,
         *,
-        ranks: Sequence[int] | None = None,
+        ranks: Ranks = None,
         time: Window | None = None,
     ) -> pd.DataFrame:
         """A table, or a part of it. The index is the row number that references hold."""
@@ -124,7 +130,7 @@ class Trace:
         unbroken = len(rows) and rows[-1] - rows[0] == len(rows) - 1
         return pd.DataFrame(
             {
-                name: self.text(table, values) if types[name] == schema.TEXT else values
+                name: self.text(values) if types[name] == schema.TEXT else values
                 for name, values in stored.items()
                 if name != "row"
             },
@@ -137,7 +143,7 @@ class Trace:
         table: str,
         columns: Sequence[str] | None = None,
         *,
-        ranks: Sequence[int] | None = None,
+        ranks: Ranks = None,
         time: Window | None = None,
     ) -> Columns:
         """A part of a table as one array for each column, with text as row numbers of `strings`."""
@@ -158,7 +164,7 @@ class Trace:
         table: str,
         columns: Sequence[str] | None = None,
         *,
-        ranks: Sequence[int] | None = None,
+        ranks: Ranks = None,
         time: Window | None = None,
     ) -> Iterator[Columns]:
         """As `columns`, a few rows at a time, so that memory does not grow with the table."""
@@ -206,12 +212,20 @@ class Trace:
             done = until
         return found
 
+    def rank_offsets(self, table: str) -> Array:
+        """The row at which each rank begins, and then the number of rows."""
+        edges = self.read(f"index/{table}")
+        fits = edges.shape == (self.length("ranks") + 1,) and (np.diff(edges) >= 0).all()
+        if not fits or (edges[0], edges[-1]) != (0, self.length(table)):
+            raise self.damaged(f"/index/{table} does not fit its table")
+        return edges
+
     def require_rows(self, table: str, references: Array) -> None:
         """Raise TraceError unless each reference is a row of the table, or -1."""
         if len(references) and not -1 <= references.min() <= references.max() < self.length(table):
             raise self.damaged(f"a reference is not a row of /{table}")
 
-    def chosen_ranks(self, ranks: Sequence[int] | None) -> Array:
+    def chosen_ranks(self, ranks: Ranks) -> Array:
         """The ranks in order, each once; all for None. One that the job lacks is a UsageError."""
         count = self.length("ranks")
         chosen = np.arange(count) if ranks is None else np.unique(np.asarray(ranks, np.int64))
@@ -229,10 +243,8 @@ class Trace:
             raise TraceError(f"{self.path}: the trace has no table /{table}")
         return self._datasets[table]
 
-    def text(self, table: str, numbers: Array) -> pd.Categorical[Any]:
-        """What a table's row numbers of `strings` stand for."""
-        if len(numbers) and not 0 <= numbers.min() <= numbers.max() < len(self.strings):
-            raise self.damaged(f"/{table} has text that is not in /strings")
+    def text(self, numbers: Array) -> pd.Categorical[Any]:
+        """What row numbers of `strings` stand for."""
         used = np.zeros(len(self.strings), dtype=bool)
         used[numbers] = True
         # Categories must be unique, which the format does not promise of /strings.
@@ -240,6 +252,11 @@ class Trace:
         codes = np.zeros(len(self.strings), dtype=np.int32)
         codes[used] = positions
         return pd.Categorical.from_codes(codes[numbers], pd.Index(categories))
+
+    def matching(self, pattern: str) -> Array:
+        """For each row of `strings`, whether a regular expression is found in it."""
+        search = re.compile(pattern).search
+        return np.array([search(text) is not None for text in self.strings], dtype=bool)
 
     def _require(self, path: str, dataset: h5py.Dataset, columns: Sequence[str]) -> None:
         for name in columns:
@@ -253,9 +270,14 @@ class Trace:
 
     def _read_rows(self, table: str, reader: ColumnReader, first: int, last: int) -> Columns:
         try:
-            return reader.read(first, last)
+            block = reader.read(first, last)
         except OSError as error:
             raise TraceError(f"{self.path}: /{table} is damaged: {error}") from error
+        for name, values in block.items():
+            is_text = self.column_types(table)[name] == schema.TEXT
+            if is_text and not 0 <= values.min() <= values.max() < len(self.strings):
+                raise self.damaged(f"/{table} has text that is not in /strings")
+        return block
 
     def _in_time(self, block: Columns, calls: str | None, time: Window | None) -> Array:
         if calls is None:
@@ -263,19 +285,14 @@ class Trace:
         spans = self.follow(calls, ["start", "end"], block["call"])
         return np.asarray(overlaps(spans["start"], spans["end"], time) | (block["call"] < 0))
 
-    def _spans(
-        self, table: str, ranks: Sequence[int] | None, time: Window | None
-    ) -> list[tuple[int, int]]:
+    def _spans(self, table: str, ranks: Ranks, time: Window | None) -> list[tuple[int, int]]:
         """The runs of rows that the indexes do not rule out."""
         length, names = self.length(table), self.dataset(table).dtype.names
         chosen = self.chosen_ranks(ranks)
         # Each index cuts the table into pieces, given by their edges, and wants some of them.
         cuts = [(np.array([0, length]), np.array([True]))]
         if ranks is not None and "rank" in names:
-            edges = self.read(f"index/{table}")
-            fits = edges.shape == (self.length("ranks") + 1,) and (np.diff(edges) >= 0).all()
-            if not fits or (edges[0], edges[-1]) != (0, length):
-                raise self.damaged(f"/index/{table} does not fit its table")
+            edges = self.rank_offsets(table)
             cuts.append((edges, np.isin(np.arange(len(edges) - 1), chosen)))
         if time is not None and "start" in names and "end" in names:
             extents = self.read(f"index_time/{table}", ["start", "end"])

@@ -32,6 +32,7 @@ LAYOUT = {
     "clock": "rank:rank phase:text peer:rank time:time",
     "losses": "rank:rank start:time end:time what:text cause:text count:long",
     "notes": "rank:rank text:text",
+    "windows": "rank:rank start:time end:time part:text opened_by:text closed_by:text",
     "stacks": "parent:stacks function:text file:text line:int",
     "ranges": SPAN,
     "mpi/calls": f"{CALL} count:long between:long",

@@ -64,8 +64,12 @@ def test_kernel_time_counts_idle_ranks_and_not_missing_ones(analyse):
         job.work("gpu/kernels", rank, 0, seconds * SECOND, name="sweep")
     job.work("gpu/kernels", 2, 0, 2 * SECOND, name="norm")
     totals = analyse(ranktrace.kernel_time, job)
-    assert " ".join(totals.columns) == "name calls seconds share min median max slowest_rank"
-    assert rows(totals) == [("sweep", 4, 8, 0.8, 1, 2, 5, 1), ("norm", 1, 2, 0.2, 0, 0, 2, 2)]
+    spread = "name calls seconds share min median max slowest_rank"
+    assert " ".join(totals.columns) == f"{spread} mean shortest longest"
+    assert rows(totals) == [
+        ("sweep", 4, 8, 0.8, 1, 2, 5, 1, 2, 1, 3),
+        ("norm", 1, 2, 0.2, 0, 0, 2, 2, 2, 2, 2),
+    ]
 
 
 def test_mpi_time_splits_runs_of_polls_and_leaves_out_the_time_between(analyse):
@@ -92,8 +96,8 @@ def test_copies_by_kind(analyse):
     job.work("gpu/copies", 1, 0, SECOND, kind="device_to_host", bytes=1)
     job.work("gpu/copies", 1, 0, 3 * SECOND, kind="host_to_device", bytes=5)
     assert rows(analyse(ranktrace.copies, job)) == [
-        ("host_to_device", 1, 5, 3),
-        ("device_to_host", 2, 2**32 + 1, 2),
+        ("host_to_device", 1, 5, 3, 5 / 3, 5 / 3),
+        ("device_to_host", 2, 2**32 + 1, 2, (2**32 + 1) / 2, 2**32),
     ]
 
 

@@ -8,7 +8,6 @@ from generated_trace import UNTIL
 from ranktrace.analysis import gaps
 
 COLUMNS = {
-    "windows": "rank:rank start:time end:time part:text opened_by:text closed_by:text",
     "cpu/samples": "rank:rank thread:int start:time end:time stack:stacks on_cpu:flag state:text",
 }
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from ranktrace.analysis import gaps
+from ranktrace.analysis import gaps, recorded
 from ranktrace.terminal import counted, duration, rank_list
 from ranktrace.trace import Trace
 
@@ -48,6 +48,9 @@ def _of_windows(trace: Trace) -> Iterator[Finding]:
     if "windows" not in trace:
         return
     windows = trace["windows"].astype({"part": str})
+    if len(gone := pd.Series(recorded.cut_away(trace), dtype=int)):
+        yield _about("window", gone, f"Cut: this trace leaves out {rank_list(gone)}.")
+        windows = windows[~windows["rank"].isin(gone)]
     windows = windows[(windows["opened_by"] != "start") | (windows["closed_by"] != "end")]
     if windows.empty:
         return

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import pandas as pd
 
-from ranktrace.trace import Trace
+from ranktrace import schema
+from ranktrace.analysis import pieces
+from ranktrace.trace import Ranks, Trace
 
 _SAMPLES = "gpu/pc_samples"
 _LINE = ["file", "line", "source"]
@@ -40,17 +42,23 @@ MEANINGS = {
 }
 
 
-def _samples(trace: Trace) -> pd.DataFrame:
+def _samples(trace: Trace, ranks: Ranks) -> pd.DataFrame:
     """With stand-ins for the columns that the format does not promise."""
-    wanted = ["function", "pc_offset", "stall", "count", "cubin", *_LINE, *_OUTER]
-    rows = trace.table(_SAMPLES, [name for name in wanted if name in trace.column_types(_SAMPLES)])
+    types = trace.column_types(_SAMPLES)
+    keys = [n for n in ("function", "pc_offset", "stall", "cubin", *_LINE, *_OUTER) if n in types]
+    rows = pieces.totals(trace.blocks(_SAMPLES, [*keys, "count"], ranks=ranks), keys, count="sum")
+    rows = rows.assign(
+        **{n: trace.text(rows[n].to_numpy()) for n in keys if types[n] == schema.TEXT}
+    )
     defaults: dict[str, str | int] = {"source": "", "cubin": -1}
     rows = rows.assign(**{name: value for name, value in defaults.items() if name not in rows})
     return rows.assign(**{far: rows[near] for near, far in zip(_LINE, _OUTER) if far not in rows})
 
 
-def hotspots(trace: Trace, by: str = "line", function: str = "") -> pd.DataFrame:
-    """PC samples of all ranks, most first, by "line", "outer-line", "function" or "instruction".
+def hotspots(
+    trace: Trace, by: str = "line", function: str = "", *, ranks: Ranks = None
+) -> pd.DataFrame:
+    """PC samples of the ranks, most first, by "line", "outer-line", "function" or "instruction".
 
     An outer line also has the samples of the code that was inlined there. Only functions whose
     names contain `function` count. The columns say where, and are then: samples, share, stall (the
@@ -58,7 +66,7 @@ def hotspots(trace: Trace, by: str = "line", function: str = "") -> pd.DataFrame
     """
     if by not in GROUPINGS:
         raise ValueError(f"by is {by!r}, and must be one of {', '.join(GROUPINGS)}")
-    rows = _samples(trace)
+    rows = _samples(trace, ranks)
     names = rows["function"].cat.categories
     rows = rows[rows["function"].isin([name for name in names if function in name])]
     if by == "outer-line":

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
-from ranktrace.analysis import times
-from ranktrace.trace import Array, Columns, Trace
+from ranktrace.analysis import pieces, times
+from ranktrace.selection import Window
+from ranktrace.trace import Array, Columns, Ranks, Trace
 
 OPERATIONS = "nccl/operations"
+# The names of NCCL's kernels: ncclDevKernel_..., and ncclKernel_... in old versions.
+KERNELS = r"^(void )?nccl\w*Kernel"
 
 _MATCHED = {
     "comm": "int64",
@@ -76,16 +81,29 @@ def nccl_matches(trace: Trace) -> pd.DataFrame:
     return matched.reset_index(drop=True).astype(_MATCHED)
 
 
-def nccl_time(trace: Trace) -> pd.DataFrame:
-    """GPU time by NCCL operation, with the columns of `kernel_time` and `bytes`.
+def nccl_time(trace: Trace, *, ranks: Ranks = None, time: Window | None = None) -> pd.DataFrame:
+    """GPU time by NCCL operation, with the columns of `mpi_time` and `bytes`.
 
     Operations that share a kernel share its time equally. One without a kernel has no time.
     """
     if OPERATIONS not in trace:
         return times.across_ranks(trace, []).assign(bytes=np.zeros(0, dtype=np.int64))
-    rows = trace.table(OPERATIONS, ["rank", "name", "bytes", "kernel", "gpu_start", "gpu_end"])
-    sharing = rows.groupby("kernel")["rank"].transform("size")
-    rows = rows.assign(count=1, ns=(rows["gpu_end"] - rows["gpu_start"]) / sharing)
-    totals = times.across_ranks(trace, [rows])
-    sizes = rows["bytes"].clip(lower=0).groupby(rows["name"].astype(str)).sum()
+    columns = ["rank", "name", "bytes", "kernel", "gpu_start", "gpu_end", "issued"]
+
+    def blocks() -> Iterator[Columns]:
+        for group in pieces.rank_groups(trace, [OPERATIONS], trace.chosen_ranks(ranks)):
+            rows = trace.columns(OPERATIONS, columns, ranks=group)
+            _, kernel, sharing = np.unique(rows["kernel"], return_inverse=True, return_counts=True)
+            ran = {
+                name: np.where(rows["kernel"] >= 0, rows[f"gpu_{name}"], rows["issued"])
+                for name in ("start", "end")
+            }
+            part = pieces.inside(ran, time)
+            rows["ns"] = (ran["end"] - ran["start"]) * part / sharing[kernel]
+            rows["count"], rows["bytes"] = np.ones_like(kernel), rows["bytes"].clip(min=0)
+            yield {name: values[part > 0] for name, values in rows.items()}
+
+    sums = times.summed(trace, blocks(), bytes="sum")
+    totals = times.across_ranks(trace, [sums], ranks)
+    sizes = sums.groupby("name")["bytes"].sum()
     return totals.assign(bytes=sizes.reindex(totals["name"]).to_numpy(dtype=np.int64))

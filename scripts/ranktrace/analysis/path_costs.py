@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ranktrace.analysis import pieces, times
 from ranktrace.analysis.folding import number_rows
 from ranktrace.selection import Window
-from ranktrace.trace import Array, Trace
+from ranktrace.trace import Array, Ranks, Trace
 
 KEY: dict[str, Any] = {
     "stack": -1,
@@ -55,25 +56,16 @@ class Choice:
     def part(self, events: pd.DataFrame) -> Array:
         """How much of each event counts, from 0 to 1. A time cuts the events that straddle it."""
         chosen = self.holds(events).astype(np.float64)
-        if self.time is None:
-            return chosen
-        first, last = (
-            unbounded if seconds is None else np.rint(seconds * 1e9)
-            for seconds, unbounded in zip(self.time, (-np.inf, np.inf))
-        )
-        start, end = events["start"].to_numpy(), events["end"].to_numpy()
-        end = np.maximum(end, start + 1)
-        inside = (np.minimum(end, last) - np.maximum(start, first)).clip(min=0)
-        return np.asarray(chosen * inside / (end - start))
+        spans = {name: events[name].to_numpy() for name in ("start", "end")}
+        return np.asarray(chosen * pieces.inside(spans, self.time))
 
 
 def gpu_costs(trace: Trace, choice: Choice) -> pd.DataFrame:
     """The `ns` and `count` of kernels, copies and memsets, at the stack of their launch."""
-    calls = _Calls(trace)
     parts = []
     for table, kind in (("kernels", "kernel"), ("copies", "copy"), ("memsets", "memset")):
         if f"gpu/{table}" in trace and (kind == "kernel" or choice.kernels is None):
-            work = calls.work(f"gpu/{table}")
+            work = _work(trace, f"gpu/{table}", choice.ranks, choice.time)
             if kind == "copy":
                 work["name"] = work.pop("kind").cat.rename_categories("copy {}".format)
             elif kind == "memset":
@@ -86,29 +78,20 @@ def gpu_costs(trace: Trace, choice: Choice) -> pd.DataFrame:
 
 def mpi_costs(trace: Trace, choice: Choice) -> pd.DataFrame:
     """The `ns` and `count` of MPI calls. Each poll is a call, and the time between polls is not."""
-    columns = ["rank", "thread", "start", "end", "name", "stack", "count", "between"]
-    calls = trace.table("mpi/calls", columns)
-    part = choice.part(calls)
-    whole = part > 0
     parts = []
-    if "mpi/polls" in trace:
-        # A run that polled from several places bears only the first one's name and stack.
-        polls = trace["mpi/polls"]
-        run = _checked(trace, polls["call"], "mpi/calls")
-        whole[run[run >= 0]] = False
-        share = np.append(part, 0)[run]
-        ns = polls["inside_ns"] * share
-        parts.append(_summed(polls, share > 0, "mpi", ns=ns, count=polls["count"]))
-    ns = (calls["end"] - calls["start"] - calls["between"]) * part
-    parts.append(_summed(calls, whole, "mpi", ns=ns, count=calls["count"]))
-    return pd.concat(parts, ignore_index=True)
+    for block in times.mpi_calls(trace, choice.ranks, choice.time, "thread", "stack"):
+        calls = pd.DataFrame({name: block[name] for name in ("thread", "stack")})
+        calls["name"] = trace.text(block["name"])
+        amounts = {name: block[name] for name in ("ns", "count")}
+        parts.append(_summed(calls, choice.holds(calls), "mpi", **amounts))
+    return pd.concat(parts, ignore_index=True) if parts else _nothing("ns", "count")
 
 
 def cpu_costs(trace: Trace, choice: Choice) -> pd.DataFrame:
     """The `ns` that threads ran, the `off_cpu_ns` that they did not, and the `count` of samples."""
     if "cpu/samples" not in trace:
         return _nothing("ns", "off_cpu_ns", "count")
-    rows = trace["cpu/samples"]
+    rows = trace.table("cpu/samples", ranks=choice.ranks, time=choice.time)
     part = choice.part(rows)
     ns, running = (rows["end"] - rows["start"]) * part, rows["on_cpu"] != 0
     names = {"sampled": "", "off": "(off CPU)"}
@@ -119,18 +102,19 @@ def cpu_costs(trace: Trace, choice: Choice) -> pd.DataFrame:
 
 def pc_costs(trace: Trace, choice: Choice) -> pd.DataFrame:
     """PC `samples`, and how many of them are `estimated`, by stack, function and line."""
-    calls = _Calls(trace)
     wanted = ["rank", "device", "function", "count", "file", "line", "source", "call"]
-    samples = _present(trace, "gpu/pc_samples", wanted).rename(columns={"function": "name"})
+    samples = _present(trace, "gpu/pc_samples", wanted, choice.ranks, None)
+    samples = samples.rename(columns={"function": "name"})
     if samples.empty:
         return _nothing("samples", "estimated")
-    calls.describe(samples)
-    kernels = calls.work("gpu/kernels")
+    _describe(trace, samples)
+    # The samples are of the whole run, so their shares need the kernels of all times.
+    kernels = _work(trace, "gpu/kernels", choice.ranks, None)
     # A kernel with no duration still gets a share.
     kernels["ns"] = (kernels["end"] - kernels["start"]).clip(lower=1)
 
     tied = (samples["call"] >= 0).to_numpy() | _serialized(trace, samples)
-    part = choice.holds(samples) * calls.part_in_time(kernels, choice)[samples["call"]]
+    part = choice.holds(samples) * _part_in_time(samples["call"], kernels, choice.time)
     count = samples["count"] * part
     exact = _summed(
         samples, tied & (part > 0), "kernel", samples=count, estimated=count * (part < 1)
@@ -192,50 +176,38 @@ def _matrix(
     return matrix, distinct
 
 
-class _Calls:
-    """The CUDA calls, as far as GPU work takes its stack and thread from them."""
-
-    def __init__(self, trace: Trace) -> None:
-        self._trace = trace
-        calls = trace.read("cuda/calls", ["stack", "thread"])
-        self._stack, self._thread = (np.append(calls[name], -1) for name in ("stack", "thread"))
-
-    def describe(self, rows: pd.DataFrame) -> None:
-        """Give rows the `stack` and `thread` of their call, and turn `origin` into its stack."""
-        for column in ("call", "origin"):
-            rows[column] = (
-                _checked(self._trace, rows[column], "cuda/calls") if column in rows else -1
-            )
-        rows["stack"], rows["thread"] = self._stack[rows["call"]], self._thread[rows["call"]]
-        rows["origin"] = self._stack[rows["origin"]]
-
-    def work(self, table: str) -> pd.DataFrame:
-        """A table of GPU work, described."""
-        columns = ["rank", "device", "start", "end", "call", "origin"]
-        work = _present(self._trace, table, [*columns, "kind" if "copies" in table else "name"])
-        self.describe(work)
-        return work
-
-    def part_in_time(self, kernels: pd.DataFrame, choice: Choice) -> Array:
-        """For each call, and then for none, the part of its kernels' time that is chosen."""
-        size = len(self._stack)
-        if choice.time is None:
-            return np.ones(size)
-        launched = kernels[kernels["call"] >= 0]
-        part = Choice(None, None, choice.time, None).part(launched)
-        inside = np.bincount(launched["call"], launched["ns"] * part, size)
-        return np.asarray(inside / np.bincount(launched["call"], launched["ns"], size).clip(min=1))
+def _describe(trace: Trace, rows: pd.DataFrame) -> None:
+    """Give rows the `stack` and `thread` of their call, and turn `origin` into its stack."""
+    for column in ("call", "origin"):
+        rows[column] = rows.get(column, -1)
+    calls = trace.follow("cuda/calls", ["stack", "thread"], rows["call"].to_numpy())
+    rows["stack"], rows["thread"] = calls["stack"], calls["thread"]
+    rows["origin"] = trace.follow("cuda/calls", ["stack"], rows["origin"].to_numpy())["stack"]
 
 
-def _present(trace: Trace, table: str, columns: list[str]) -> pd.DataFrame:
-    return trace.table(table, [name for name in columns if name in trace.column_types(table)])
+def _work(trace: Trace, table: str, ranks: Ranks, time: Window | None) -> pd.DataFrame:
+    """A table of GPU work, described."""
+    columns = ["rank", "device", "start", "end", "call", "origin"]
+    work = _present(trace, table, [*columns, "kind" if "copies" in table else "name"], ranks, time)
+    _describe(trace, work)
+    return work
 
 
-def _checked(trace: Trace, references: pd.Series[int], table: str) -> Array:
-    rows = references.to_numpy()
-    if ((rows < -1) | (rows >= trace.length(table))).any():
-        raise trace.damaged(f"a reference is not a row of /{table}")
-    return rows
+def _part_in_time(calls: pd.Series[int], kernels: pd.DataFrame, time: Window | None) -> Array:
+    """For each call, the part of its kernels' time that is chosen."""
+    if time is None:
+        return np.ones(len(calls))
+    launched = kernels[kernels["call"] >= 0]
+    inside = launched["ns"] * Choice(None, None, time, None).part(launched)
+    sums = launched.assign(inside=inside).groupby("call")[["inside", "ns"]].sum()
+    return (sums["inside"] / sums["ns"]).reindex(calls, fill_value=0).to_numpy()
+
+
+def _present(
+    trace: Trace, table: str, columns: list[str], ranks: Ranks, time: Window | None
+) -> pd.DataFrame:
+    present = [name for name in columns if name in trace.column_types(table)]
+    return trace.table(table, present, ranks=ranks, time=time).reset_index(drop=True)
 
 
 def _sums(rows: pd.DataFrame, key: list[str], amounts: list[str]) -> pd.DataFrame:

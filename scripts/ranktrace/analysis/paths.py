@@ -50,10 +50,7 @@ def call_paths(
         raise UsageError(f"the metric {metric!r} is none of {', '.join(_METRICS)}")
     if kernels is not None and metric not in ("gpu", "pc"):
         raise UsageError(f"the metric {metric} has no kernels to choose from")
-    for rank in ranks if ranks is not None else ():
-        if not 0 <= rank < trace.length("ranks"):
-            last = trace.length("ranks") - 1
-            raise UsageError(f"{trace.path}: there is no rank {rank}: the last is {last}")
+    trace.chosen_ranks(ranks)
 
     find, weighty = _METRICS[metric]
     costs = find(trace, path_costs.Choice(ranks, threads, time, kernels))

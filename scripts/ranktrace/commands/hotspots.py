@@ -11,7 +11,7 @@ import pandas as pd
 from ranktrace import output, terminal
 from ranktrace.analysis.gaps import notes
 from ranktrace.analysis.hotspots import MEANINGS, hotspots
-from ranktrace.trace import Trace
+from ranktrace.trace import Ranks, Trace
 
 _SCREEN = 15
 _MOST_REASONS, _LEAST_SHARE = 3, 0.1
@@ -19,8 +19,8 @@ _SAMPLING = "gpu/pc_sampling"
 _NOTES_ON_SAMPLES = "PC sampl|sampled lines|no GPU work|no kernels|GPU recording"
 
 
-def _about_sampling(trace: Trace) -> Iterator[str]:
-    rows = trace[_SAMPLING]
+def _about_sampling(trace: Trace, ranks: Ranks) -> Iterator[str]:
+    rows = trace.table(_SAMPLING, ranks=ranks)
     for (mode, period), group in rows.groupby(["mode", "period_cycles"], observed=True):
         total = int(group["total"].sum())
         text = f"{terminal.counted(total, 'sample')} on {terminal.rank_list(group['rank'])}"
@@ -31,10 +31,10 @@ def _about_sampling(trace: Trace) -> Iterator[str]:
         yield f"{text}."
 
 
-def _remarks(trace: Trace, spots: pd.DataFrame, function: str) -> Iterator[str]:
+def _remarks(trace: Trace, spots: pd.DataFrame, function: str, ranks: Ranks) -> Iterator[str]:
     sampled = _SAMPLING in trace and trace.length(_SAMPLING) > 0
     if sampled:
-        yield from _about_sampling(trace)
+        yield from _about_sampling(trace, ranks)
     said = notes(trace)
     said = said[said["text"].astype(str).str.contains(_NOTES_ON_SAMPLES)]
     for text, ranks in zip(said["text"], said["ranks"]):
@@ -47,6 +47,8 @@ def _remarks(trace: Trace, spots: pd.DataFrame, function: str) -> Iterator[str]:
                 f"{unplaced:.1%} of the samples have no line. Compile with nvcc -lineinfo, which "
                 "does not change the code; for a library, see --by instruction."
             )
+    elif trace.length("gpu/pc_samples") and ranks is not None and not function:
+        yield f"No PC samples on {terminal.rank_list(ranks)}."
     elif trace.length("gpu/pc_samples"):
         yield f"No sampled function has '{function}' in its name."
     elif sampled:
@@ -98,8 +100,8 @@ def _print_table(spots: pd.DataFrame, most: int, remarks: list[str]) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Print the hottest places."""
     with Trace(arguments.trace) as trace:
-        spots = hotspots(trace, arguments.by, arguments.function)
-        remarks = list(_remarks(trace, spots, arguments.function))
+        spots = hotspots(trace, arguments.by, arguments.function, ranks=arguments.ranks)
+        remarks = list(_remarks(trace, spots, arguments.function, arguments.ranks))
     if arguments.form == "table":
         _print_table(spots, arguments.top or _SCREEN, remarks)
     else:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ranktrace.analysis import findings, gaps, gpu, ipc, memory, nccl, ranges, times
 from ranktrace.commands.findings import finding_lines
+from ranktrace.commands.tabular import SPREAD
 from ranktrace.output import Layout, number, percent, print_csv, print_json, table_lines
 from ranktrace.terminal import counted, duration, printable, rank_list, size
 from ranktrace.trace import Trace
@@ -17,15 +18,6 @@ _MAIN_ROWS, _BRIEF_ROWS = 6, 3
 # Findings need their events in memory at once. So many of them stay well under 2 GB.
 _MOST_EVENTS = 5_000_000
 
-_TIMES: Layout = [
-    ("calls", "calls", number),
-    ("seconds", "total", duration),
-    ("share", "share", percent),
-    ("min", "rank min", duration),
-    ("median", "median", duration),
-    ("max", "max", duration),
-    ("slowest_rank", "slowest", "rank {}".format),
-]
 _COPIES: Layout = [
     ("copies", "copies", number),
     ("bytes", "size", size),
@@ -46,11 +38,11 @@ _STALLS: Layout = [("samples", "samples", number), ("share", "share", percent)]
 
 # By key in JSON: the analysis, its title and layout, and what stands in the place of no rows.
 _TABLES: dict[str, tuple[Callable[[Trace], pd.DataFrame], str, Layout, list[str]]] = {
-    "kernels": (times.kernel_time, "Kernel", _TIMES, ["No kernels."]),
-    "mpi_calls": (times.mpi_time, "MPI call", _TIMES, ["No MPI calls."]),
-    "nccl_operations": (nccl.nccl_time, "NCCL operation", _TIMES, []),
-    "ranges": (ranges.range_time, "Range", _TIMES, []),
-    "cuda_calls": (times.cuda_time, "CUDA call", _TIMES, []),
+    "kernels": (times.kernel_time, "Kernel", SPREAD, ["No kernels."]),
+    "mpi_calls": (times.mpi_time, "MPI call", SPREAD, ["No MPI calls."]),
+    "nccl_operations": (nccl.nccl_time, "NCCL operation", SPREAD, []),
+    "ranges": (ranges.range_time, "Range", SPREAD, []),
+    "cuda_calls": (times.cuda_time, "CUDA call", SPREAD, []),
     "copies": (gpu.copies, "Copy", _COPIES, []),
     "memory": (memory.memory, "Memory", _MEMORY, []),
     "ipc_calls": (gpu.ipc_calls, "IPC call", _IPC, []),

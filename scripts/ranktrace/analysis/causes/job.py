@@ -10,6 +10,7 @@ import numpy as np
 from ranktrace import schema
 from ranktrace.analysis.causes.lanes import Scale
 from ranktrace.analysis.causes.rows import greatest, pick, take
+from ranktrace.analysis.recorded import present_ranks
 from ranktrace.errors import TraceError
 from ranktrace.selection import Window, nanoseconds
 from ranktrace.trace import Array, Columns, Trace
@@ -95,8 +96,8 @@ class Job:
 
     @cached_property
     def recorded(self) -> Array:
-        """The ranks that left a record."""
-        return np.flatnonzero(~self.matches(self.ranks["host"], ""))
+        """The ranks that left a record, and were not cut away."""
+        return present_ranks(self.trace)
 
     @cached_property
     def _bounds(self) -> tuple[Columns, Columns]:
