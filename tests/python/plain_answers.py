@@ -192,7 +192,7 @@ class PlainAnswers:
                     time = to["end"]
             else:
                 own = [t for t in self.turns if "device" not in t[0] and t[0]["rank"] == rank]
-                _, time, to = last([turn for turn in own if turn[1] < now], 1) or (at, first, at)
+                _, time, to = last([turn for turn in own if turn[1] <= now], 1) or (at, first, at)
                 for stretch in self.on_host(rank, time, now):
                     spend(rank, *stretch)
             at, now = to, time

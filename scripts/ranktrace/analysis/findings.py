@@ -109,6 +109,8 @@ def _late_ranks(model: Model) -> Iterator[Finding]:
     for origin, name, site, ns, _ in caused.itertuples(index=False):
         these = take(waits, waits["origin"] == origin)
         these = take(these, (these["name"] == name) & (these["site"] == site))
+        if blame.stuck_like_the_others(model, origin, these):
+            continue
         longest, ranks = _longest(these), blame.main_ranks(these, "rank")
         who = rank_list(ranks) if len(ranks) == 1 else counted(len(ranks), "rank")
         kind, where = Wait(longest["kind"][0]).name.lower(), _place(model, longest)
@@ -204,5 +206,5 @@ def findings(trace: Trace, *, most_events: int | None = None) -> pd.DataFrame:
     for row in sorted(found, key=lambda row: -row["ns"]):
         rows.append({**row, "seconds": row["ns"] / 1e9, "share": row["ns"] / model.length()})
     columns = {name: [row.get(name, usual) for row in rows] for name, usual in _COLUMNS.items()}
-    kinds = {str: object, int: "int64", float: "float64"}
+    kinds = {str: "object", int: "int64", float: "float64"}
     return pd.DataFrame(columns).astype({name: kinds[type(v)] for name, v in _COLUMNS.items()})

@@ -17,6 +17,7 @@ PLACE = ["origin", "name", "site"]
 _OF_TWO = [kind for kind in Wait if kind.name.endswith(("SENDER", "RECEIVER", "EVENT"))]
 # A rank that is held up now and then must not water down what the others lose.
 _MAIN = 0.1
+_UNUSUAL = 2
 
 
 def traced_back(model: Model) -> Columns:
@@ -75,6 +76,23 @@ def main_ranks(waits: Columns, column: str) -> list[int]:
     """The ranks in a column that have a part in the waits worth naming."""
     ns = np.bincount(waits[column], waits["ns"])
     return [int(rank) for rank in np.flatnonzero(ns >= ns.max() * _MAIN)]
+
+
+def stuck_like_the_others(model: Model, rank: int, waits: Columns) -> bool:
+    """Whether a rank spent most of the waits in MPI functions that take the others as long.
+
+    It then was not late from work of its own: that is how ranks look that share too few cores.
+    """
+    calls = {name: model.job.mpi[name] for name in ("rank", "name", "start", "end", "between")}
+    calls["start"] = calls["start"] + calls.pop("between")
+    sums = totals({**calls, "ns": calls["end"] - calls["start"]}, ["name", "rank"])
+    ns, own = pd.Series(sums["ns"], sums["name"]), sums["rank"] == rank
+    ratio = ns[own] / ns[~own].groupby(level=0).median()
+    usual = np.isin(calls["name"], ratio.index[ratio < _UNUSUAL]) & (calls["rank"] == rank)
+    spans = {name: waits[name] for name in ("start", "end")}
+    parts = Spans(calls["start"][usual], calls["end"][usual]).split(spans, "call")
+    lengths = parts["end"] - parts["start"]
+    return bool(2 * lengths[parts["call"] >= 0].sum() > lengths.sum())
 
 
 def excess(rows: Columns, rank: int, during: Spans) -> tuple[int, float, float]:

@@ -44,3 +44,12 @@ def follow(following: Array, first: int) -> Array:
         going = ~stops[at]
         places, at = places[going] + 1, at[going]
     return chain
+
+
+def endless(following: Array, nodes: Array) -> Array:
+    """For each of these nodes, which must be sorted, whether its chain never leaves them."""
+    ahead = np.where(np.isin(following[nodes], nodes), nodes.searchsorted(following[nodes]), -1)
+    ahead = np.append(ahead, -1)
+    for _ in range(len(nodes).bit_length()):
+        ahead = ahead[ahead]
+    return np.asarray(ahead[:-1] >= 0)

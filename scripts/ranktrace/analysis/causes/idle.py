@@ -44,8 +44,10 @@ def _on_host(host: Host, pieces: Columns, waits: Columns) -> Columns:
         pieces = joined([take(pieces, ~unexplained), helped])
     pieces = host.explain(pieces)
     blamed = np.flatnonzero((waits["lane"] >= 0) & (waits["cause"] >= 0))
-    keys = (job.scale.key(waits["lane"][blamed], waits[name][blamed]) for name in ("start", "end"))
-    return host.split(pieces, Spans(*keys, numbers=waits["cause"][blamed]), "cause")
+    start, end = (
+        job.scale.key(waits["lane"][blamed], waits[name][blamed]) for name in ("start", "end")
+    )
+    return host.split(pieces, Spans(start, end, waits["cause"][blamed]), "cause")
 
 
 def idle(host: Host, gpu: GpuOrder, waits: Columns, lane: str) -> Columns:

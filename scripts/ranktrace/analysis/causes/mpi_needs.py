@@ -104,7 +104,8 @@ def _places(job: Job, parts: Columns) -> Array:
     members = job.read("mpi/members", "world_rank")["world_rank"]
     scans = np.flatnonzero(parts["kind"] == Wait.EARLY_SCAN)
     places = np.zeros(len(parts["rank"]), np.int64)
-    for comm, rows in pd.Series(scans).groupby(parts["comm"][scans]):
+    for _, rows in pd.Series(scans).groupby(parts["comm"][scans]):
+        comm = parts["comm"][rows.iloc[0]]
         group = members[comms["members"][comm] :][: comms["size"][comm]]
         place_of_rank = np.zeros(job.size + 1, np.int64)
         place_of_rank[group] = np.arange(len(group))

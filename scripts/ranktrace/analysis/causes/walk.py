@@ -79,8 +79,15 @@ def _turns(host: Host, gpu: GpuOrder, waits: Columns, nccl: Columns) -> Columns:
         following[inside] = works + wait[inside]
     to_thread = np.flatnonzero(following < 0)
     ends = Moments(job.scale, threads["lane"], threads["time"])
-    turn = ends.before(nodes["to_lane"][to_thread], nodes["to_time"][to_thread])
-    following[to_thread] = np.where(turn >= 0, works + len(nccl["work"]) + turn, -1)
+    first = works + len(nccl["work"])
+    lane, time = nodes["to_lane"][to_thread], nodes["to_time"][to_thread]
+    turn = ends.before(lane, time + 1)
+    following[to_thread] = np.where(turn >= 0, first + turn, -1)
+    # Waits that end in the same nanosecond can lead to each other. Those look further back.
+    tied = np.flatnonzero(pick(threads["time"], turn, NEVER) == time)
+    tied = tied[chain.endless(following, to_thread[tied])]
+    turn = ends.before(lane[tied], time[tied])
+    following[to_thread[tied]] = np.where(turn >= 0, first + turn, -1)
 
     path = chain.follow(following, len(following) - 1)
     return {**take(nodes, path), "work": np.where(path < works, path, -1)}
@@ -105,7 +112,9 @@ def segments(host: Host, gpu: GpuOrder, waits: Columns, nccl: Columns) -> Column
     queued = _on_gpu(host, gpu, turns["work"], reached, time)
     queued["doing"][:], queued["name"][:] = Doing.QUEUED, host.job.text("queued")
     pieces = {"lane": turns["to_lane"], "start": until, "end": reached}
-    pieces = take(pieces, np.flatnonzero((turns["to_lane"] >= 0) & (reached > until))[::-1])
+    rows = np.flatnonzero((turns["to_lane"] >= 0) & (reached > until))[::-1]
+    # Keys are found much sooner in order.
+    pieces = take(pieces, rows[np.argsort(turns["to_lane"][rows], kind="stable")])
     on_host = host.explain(host.in_calls(pieces))
     del on_host["lane"]
     return joined([on_host, _on_gpu(host, gpu, turns["to_work"], until, reached), queued])
