@@ -213,8 +213,30 @@ def test_between_windows_nothing_is_known_and_fences_are_no_longer_counted(ask):
     job.receive(0, 1, 850, 900)
     assert in_ms(ask(job, "wait_states"), "kind", "rank") == {("wait_at_fence", 0): 100}
     assert in_ms(ask(job, "critical_path", by="kind"), "kind")["unrecorded",] == 500
-    first = ask(job, "findings").iloc[0]
-    assert first.text == "Windows: ranks 0-1 recorded mpi only in 2 windows, 500 ms in all."
+    first, second = ask(job, "findings").text
+    assert first == "Windows: ranks 0-1 recorded mpi only in 2 windows, 500 ms in all."
+    assert second.startswith("Rank 1 keeps rank 0 waiting 100 ms (20% of the recorded time) at")
+
+
+def test_a_gpu_that_was_not_recorded_is_not_called_idle(ask):
+    job = Job(1)
+    job.add("windows", rank=0, part="gpu", start=0, end=600)
+    job.add("losses", rank=0, what="gpu/kernels", cause="buffers full", start=300, end=400, count=1)
+    job.kernel(0, 0, 1, 100)
+    idle = in_ms(ask(job, "gpu_idle", by="reason"), "reason")
+    assert idle == {("unrecorded",): 500, ("host",): 400, ("cuda",): 1}
+
+
+def test_a_hang_is_a_finding(ask):
+    job = GeneratedTrace(3)
+    for rank in job.ranks:
+        rank["complete"] = 0
+    for rank in (0, 2):
+        job.mpi(rank, "MPI_Recv", (rank + 1) * 10**9, 10**10, finished=0)
+    assert list(ask(job, "findings").text) == [
+        "Incomplete: ranks 0-2 did not reach MPI_Finalize.",
+        "Ranks 0,2 never returned from MPI_Recv, in up to 9.00 s.",
+    ]
 
 
 def test_dead_ranks_and_losses_come_before_the_waits_of_the_living(ask):

@@ -52,12 +52,18 @@ def _place(model: Model, row: Columns) -> Finding:
     return {name: values[0] for name, values in model.places(row["site"]).items()}
 
 
-def _amount(model: Model, ns: float) -> str:
-    return f"{duration(ns / 1e9)} ({ns / model.length():.0%} of the run)"
+def _at(where: Finding) -> str:
+    return f", {place(**where)}" if where["function"] else ""
+
+
+def _amount(model: Model, ns: float, of: int) -> str:
+    # A job without MPI has ranks that begin to record a little after the first.
+    whole = "the run" if of > 0.99 * model.length() else "the recorded time"
+    return f"{duration(ns / 1e9)} ({ns / of:.0%} of {'that stretch' if model.job.part else whole})"
 
 
 def _least(model: Model) -> float:
-    return max(LEAST_NS, LEAST_SHARE * model.length())
+    return max(LEAST_NS, LEAST_SHARE * model.recorded)
 
 
 def _work(doing: int, name: str) -> str:
@@ -115,14 +121,33 @@ def _late_ranks(model: Model) -> Iterator[Finding]:
         who = rank_list(ranks) if len(ranks) == 1 else counted(len(ranks), "rank")
         kind, where = Wait(longest["kind"][0]).name.lower(), _place(model, longest)
         call = model.job.texts[name]
-        text = f"Rank {origin} keeps {who} waiting {_amount(model, ns)} at "
+        text = f"Rank {origin} keeps {who} waiting {_amount(model, ns, model.recorded)} at "
         text += f"NCCL's {call}" if kind.startswith("nccl") else call
-        text += f", {place(**where)}" if where["function"] else ""
+        text += _at(where)
         through = blame.main_ranks(these, "cause")
         text += "." if origin in through else f", through {rank_list(through)}."
         text += _why(model, origin, ns, these)
         times = {"start": longest["start"][0], "end": longest["end"][0], "ns": ns}
         yield {"kind": kind, "rank": origin, "name": call, "text": text, **times, **where}
+
+
+def _never_returned(model: Model) -> Iterator[Finding]:
+    """Where the ranks of a job that hung were. The record of such a call names no partner."""
+    job = model.job
+    calls = take(job.mpi, job.mpi["finished"] == 0)
+    calls = model.with_sites({**calls, "ns": calls["end"] - calls["start"]})
+    dead = job.ranks["complete"][calls["rank"]] == 0
+    calls = take(calls, dead & (calls["ns"] >= _least(model)))
+    sums = totals(calls, ["name", "site"])
+    for name, site in zip(sums["name"], sums["site"]):
+        these = take(calls, (calls["name"] == name) & (calls["site"] == site))
+        longest, call = _longest(these), job.texts[name]
+        where, ns = _place(model, longest), longest["ns"][0]
+        text = f"{rank_list(these['rank']).capitalize()} never returned from {call}{_at(where)}"
+        text += f", in {'up to ' * (len(these['ns']) > 1)}{duration(ns / 1e9)}."
+        times = {"start": longest["start"][0], "end": longest["end"][0], "ns": ns}
+        about = {"kind": "never_returned", "rank": longest["rank"][0], "name": call, "text": text}
+        yield {**about, **times, **where}
 
 
 def _late_finish(model: Model) -> Iterator[Finding]:
@@ -131,10 +156,11 @@ def _late_finish(model: Model) -> Iterator[Finding]:
     if not len(others) or not job.ranks["complete"][job.recorded].all():
         return
     start, end = max(int(np.median(job.finishes["time"][others])), job.run[0]), job.run[1]
-    if end - start >= _least(model):
+    if end - start >= max(LEAST_NS, LEAST_SHARE * model.length()):
         rank, span = job.last_rank, alike(since=job.run[0], start=[start], end=end)
-        text = f"Rank {rank} finishes {_amount(model, end - start)} after the median of the others."
-        times = {"start": start, "end": end, "ns": end - start}
+        amount = _amount(model, end - start, model.length())
+        text = f"Rank {rank} finishes {amount} after the median of the others."
+        times = {"start": start, "end": end, "ns": end - start, "of": model.length()}
         text += _why(model, rank, end - start, span)
         yield {"kind": "late_finish", "rank": rank, "text": text, **times}
 
@@ -202,9 +228,10 @@ def findings(trace: Trace, *, most_events: int | None = None) -> pd.DataFrame:
             "memory: `ranktrace findings` searches all of it."
         )
         rows.append({"kind": "part", "start": start, "end": end, "text": text})
-    found = [*_late_ranks(model), *_late_finish(model), *_idle_gpus(model)]
+    found = [*_late_ranks(model), *_never_returned(model), *_late_finish(model), *_idle_gpus(model)]
     for row in sorted(found, key=lambda row: -row["ns"]):
-        rows.append({**row, "seconds": row["ns"] / 1e9, "share": row["ns"] / model.length()})
+        share = row["ns"] / row.get("of", model.recorded)
+        rows.append({**row, "seconds": row["ns"] / 1e9, "share": share})
     columns = {name: [row.get(name, usual) for row in rows] for name, usual in _COLUMNS.items()}
     kinds = {str: "object", int: "int64", float: "float64"}
     return pd.DataFrame(columns).astype({name: kinds[type(v)] for name, v in _COLUMNS.items()})

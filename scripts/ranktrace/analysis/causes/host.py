@@ -9,7 +9,7 @@ import numpy as np
 
 from ranktrace.analysis.causes.job import Job
 from ranktrace.analysis.causes.lanes import Spans
-from ranktrace.analysis.causes.rows import greatest, joined, pick, take
+from ranktrace.analysis.causes.rows import alike, greatest, joined, pick, take
 from ranktrace.analysis.matching import numbered
 from ranktrace.trace import Array, Columns
 
@@ -34,9 +34,9 @@ class Host:
     def __init__(self, job: Job) -> None:
         self.job = job
 
-    def _keys(self, rows: Columns) -> tuple[Array, Array]:
+    def _keys(self, rows: Columns, lane: str = "lane") -> tuple[Array, Array]:
         key = self.job.scale.key
-        return key(rows["lane"], rows["start"]), key(rows["lane"], rows["end"])
+        return key(rows[lane], rows["start"]), key(rows[lane], rows["end"])
 
     @cached_property
     def _calls(self) -> Spans:
@@ -60,19 +60,18 @@ class Host:
         ]
         return np.array(texts, np.int32)[pair]
 
-    @cached_property
-    def _paused(self) -> Spans:
-        """The times between the windows in which a rank recorded MPI or CUDA calls."""
-        job = self.job
+    def unrecorded(self, parts: str, tables: str) -> Spans:
+        """The times, by rank, in which none of the parts was on, or the tables lost rows."""
+        job, ranks = self.job, np.arange(self.job.size)
         windows = job.read("windows", "rank start end part")
-        windows = take(windows, job.matches(windows["part"], "mpi|cuda"))
-        ranks = np.unique(windows["rank"])
-        whole = np.full(len(ranks), job.run[0]), np.full(len(ranks), job.run[1])
-        whole = whole[0], np.minimum(whole[1], job.ranks["recorded_until"][ranks])
-        pieces = {"start": job.scale.key(ranks, whole[0]), "end": job.scale.key(ranks, whole[1])}
-        pieces = Spans(*self._keys({**windows, "lane": windows["rank"]})).split(pieces, "window")
-        pieces = take(pieces, pieces["window"] < 0)
-        return Spans(pieces["start"], pieces["end"])
+        windows = take(windows, job.matches(windows["part"], parts))
+        whole = alike(rank=ranks, start=job.ranks["recorded_from"], end=job.ranks["recorded_until"])
+        on = joined([take(whole, ~np.isin(ranks, windows["rank"])), windows])
+        run = alike(rank=ranks, start=job.run[0], end=job.run[1])
+        off = self.split(run, Spans(*self._keys(on, "rank")), "window", lane="rank")
+        losses = job.read("losses", "rank start end what")
+        losses = take(losses, job.matches(losses.pop("what"), tables))
+        return Spans(*self._keys(joined([losses, take(off, off["window"] < 0)]), "rank"))
 
     def range_at(self, lane: Array, time: Array) -> Array:
         """The name of the innermost range; 0, which is the empty text, outside all."""
@@ -80,7 +79,7 @@ class Host:
 
     def split(self, pieces: Columns, spans: Spans, column: str, lane: str = "lane") -> Columns:
         """As `Spans.split`, for pieces that have a lane and times."""
-        start, end = self._keys({**pieces, "lane": pieces[lane]})
+        start, end = self._keys(pieces, lane)
         parts = spans.split({**pieces, "start": start, "end": end}, column)
         base = self.job.scale.key(parts[lane], np.asarray(0))
         return {**parts, "start": parts["start"] - base, "end": parts["end"] - base}
@@ -106,7 +105,7 @@ class Host:
             parts.append({**take(pieces, inside), **called, "doing": doings})
 
         own = self.split(take(pieces, call < 0), Spans(*self._keys(job.samples)), "sample")
-        own = self.split(own, self._paused, "pause", lane="rank")
+        own = self.split(own, self.unrecorded("mpi|cuda", "mpi/calls"), "pause", lane="rank")
         paused = own["pause"] >= 0
         name = np.where(own["range"] > 0, own["range"], job.text("host"))
         own["name"] = np.where(paused, job.text("not recorded"), name)

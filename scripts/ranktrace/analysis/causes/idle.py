@@ -56,8 +56,15 @@ def idle(host: Host, gpu: GpuOrder, waits: Columns, lane: str) -> Columns:
     A gap is the host's until the work that ends it has been launched.
     """
     job, gaps = host.job, _gaps(gpu, gpu.work[lane])
-    work, start, end = gaps["work"], gaps["start"], gaps["end"]
-    call, rank = gpu.work["call"][work], gpu.work["rank"][work]
+    gaps["rank"] = gpu.work["rank"][gaps["work"]]
+    unrecorded = host.unrecorded("gpu", "gpu/(kernels|copies|memsets)")
+    gaps = host.split(gaps, unrecorded, "pause", lane="rank")
+    nothing = {"doing": np.int8(Doing.UNRECORDED), "name": job.text("not recorded")}
+    unknown = alike(**take(gaps, gaps["pause"] >= 0), **nothing, cause=-1, stack=-1)
+    gaps = take(gaps, gaps["pause"] < 0)
+
+    work, start, end, rank = (gaps[name] for name in ("work", "start", "end", "rank"))
+    call = gpu.work["call"][work]
     returned = pick(job.cuda["end"], call)
     launched = np.where(gaps["last"] | (call < 0), end, np.clip(returned, start, end))
     main = job.finishes["lane"][rank]
@@ -76,4 +83,4 @@ def idle(host: Host, gpu: GpuOrder, waits: Columns, lane: str) -> Columns:
         "stack": np.where(held, pick(job.cuda["stack"], call), -1),
         "work": work,
     }
-    return joined([take(after, end > launched), before])
+    return joined([take(after, end > launched), before, unknown])

@@ -29,9 +29,9 @@ class Job:
         self._rows_read: dict[str, Array] = {}
         self._added: dict[str, int] = {}
         self.ranks = self.read(
-            "ranks", "host complete recorded_from recorded_until clock_error_ns gpu_clock_error_ns"
+            "ranks", "complete recorded_from recorded_until clock_error_ns gpu_clock_error_ns"
         )
-        self.size = len(self.ranks["host"])
+        self.size = len(self.ranks["complete"])
         self.mpi = self.read("mpi/calls", f"{_SPAN} name stack finished count between")
         self.cuda = self.read("cuda/calls", f"{_SPAN} name stack")
         self.ranges = self.read("ranges", f"{_SPAN} name", domain=0)

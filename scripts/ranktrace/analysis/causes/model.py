@@ -81,6 +81,14 @@ class Model:
         return max(min(end, last) - max(start, first), 1)
 
     @cached_property
+    def recorded(self) -> int:
+        """The nanoseconds of the run in which its last rank recorded calls; at least 1."""
+        job = self.job
+        start, end = (job.scale.key(np.array([job.last_rank]), np.array(time)) for time in job.run)
+        parts = self.host.unrecorded("mpi|cuda", "").split({"start": start, "end": end}, "pause")
+        return max(int((parts["end"] - parts["start"])[parts["pause"] < 0].sum()), 1)
+
+    @cached_property
     def _sites(self) -> tuple[Array, pd.DataFrame]:
         stacks = folding.fold(self.job.trace, all_frames=False)
         nowhere = pd.DataFrame({"function": [""], "file": [""], "line": [0]})
