@@ -18,8 +18,8 @@ def line_of(file, text):
     return number
 
 
-def run_delays(folder, scenario):
-    return traced(folder, 3, program("tests/answers/delays"), scenario)
+def run_delays(folder, scenario, **options):
+    return traced(folder, 3, program("tests/answers/delays"), scenario, **options)
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +56,7 @@ def test_a_run_of_polls_waits_for_its_time_inside_mpi(every_kind):
 
 
 def test_a_chain_of_three_ranks_leads_to_its_head(tmp_path):
-    run = run_delays(tmp_path, "chain")
+    run = run_delays(tmp_path, "chain", RANKTRACE_CPU_SAMPLING=200)
     slept, path = int(run.result.stdout) / 1e9, run.trace.path
     answer = json.loads(execute([RANKTRACE, "analyze", path, "--json"], tmp_path).stdout)
     waits = {(w["kind"], w["rank"], w["cause"]): w["seconds"] for w in answer["waits"][:2]}
@@ -71,6 +71,7 @@ def test_a_chain_of_three_ranks_leads_to_its_head(tmp_path):
         finding = ranktrace.findings(trace).iloc[0]
     assert finding.text.startswith("Rank 2 keeps 2 ranks waiting ")
     assert f" at MPI_Recv, delays.c:{line_of('delays.c', 'rank + 1, 0, WORLD')}." in finding.text
+    assert finding.text.endswith(f"its own code, at delays.c:{line_of('delays.c', 'usleep(')}.")
 
 
 def test_a_balanced_run_has_no_finding(tmp_path_factory):

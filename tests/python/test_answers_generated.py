@@ -171,6 +171,14 @@ def test_the_path_comes_back_from_a_helper_thread(ask):
     assert path == {(0,): 500, (1,): 500}
 
 
+def test_a_busy_helper_thread_does_not_hide_the_waits_of_the_main_one(ask):
+    job = Job(2)
+    job.all_reduce([0, 500], 501)
+    for start in range(5, 1000, 10):
+        job.cuda(0, "cudaMemcpyAsync", start, start + 1, thread=1)
+    assert in_ms(ask(job, "critical_path", by="rank"), "rank") == {(0,): 500, (1,): 500}
+
+
 def test_a_wait_within_the_clock_bound_is_nobodys_fault(ask):
     job = Job(2)
     for rank in job.ranks:

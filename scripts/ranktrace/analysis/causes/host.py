@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ranktrace.analysis.causes.job import Job
-from ranktrace.analysis.causes.lanes import Spans
+from ranktrace.analysis.causes.lanes import Moments, Spans
 from ranktrace.analysis.causes.rows import alike, greatest, joined, pick, take
 from ranktrace.analysis.matching import numbered
 from ranktrace.trace import Array, Columns
@@ -117,7 +117,9 @@ class Host:
         """Where a thread is taken to have waited for another of its rank: lane, time, to_lane.
 
         No trace shows locks and joins. But if the last call of a rank before a thread's next was
-        another thread's, and lay wholly between two of its own, the other probably woke it.
+        another thread's, and lay wholly between two of its own, the other probably woke it. So
+        that a busy helper cannot keep the path, any call of the main thread that ends between two
+        of the helper's leads back.
         """
         job, names = self.job, ("rank", "lane", "start", "end")
         threaded = np.bincount(job.lane_rank, minlength=job.size) > 1
@@ -139,4 +141,10 @@ class Host:
             & (end[:-1] < start[1:])
             & (free[1:] <= job.scale.key(lane[1:], start[:-1]))
         )
-        return {"lane": lane[woken], "time": end[woken - 1], "to_lane": lane[woken - 1]}
+        main = job.finishes["lane"][rank]
+        own, helpers = np.flatnonzero(lane == main), np.flatnonzero(lane != main)
+        ends = Moments(job.scale, lane[own], end[own])
+        last = pick(own, ends.before(main[helpers], start[helpers]))
+        back = (last >= 0) & (job.scale.key(lane[helpers], end[last]) >= free[helpers])
+        waker, woken = np.append(woken - 1, last[back]), np.append(woken, helpers[back])
+        return {"lane": lane[woken], "time": end[waker], "to_lane": lane[waker]}

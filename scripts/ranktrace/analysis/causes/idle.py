@@ -56,6 +56,8 @@ def idle(host: Host, gpu: GpuOrder, waits: Columns, lane: str) -> Columns:
     A gap is the host's until the work that ends it has been launched.
     """
     job, gaps = host.job, _gaps(gpu, gpu.work[lane])
+    if lane == "queue":
+        gaps = take(gaps, ~gaps["last"])
     gaps["rank"] = gpu.work["rank"][gaps["work"]]
     unrecorded = host.unrecorded("gpu", "gpu/(kernels|copies|memsets)")
     gaps = host.split(gaps, unrecorded, "pause", lane="rank")

@@ -34,7 +34,10 @@ class Job:
         self.size = len(self.ranks["complete"])
         self.mpi = self.read("mpi/calls", f"{_SPAN} name stack finished count between")
         self.cuda = self.read("cuda/calls", f"{_SPAN} name stack")
-        self.ranges = self.read("ranges", f"{_SPAN} name", domain=0)
+        ranges = self.read("ranges", f"{_SPAN} name finished", domain=0)
+        # A range that was left open would give its name to all the rest of a run.
+        ended = ranges.pop("finished") == 1
+        self.ranges = take(ranges, ended | (self.ranks["complete"][ranges["rank"]] == 0))
         self.samples = self.read("cpu/samples", f"{_SPAN} stack")
 
         threads = np.ones(self.size, np.int64)
@@ -91,8 +94,11 @@ class Job:
 
     def matches(self, numbers: Array, pattern: str) -> Array:
         """Whether each text of the trace is matched, whole, by a regular expression."""
-        fits = re.compile(pattern).fullmatch
-        return np.array([bool(fits(text)) for text in self.trace.strings], bool)[numbers]
+        fits, found = re.compile(pattern).fullmatch, np.zeros(len(self.trace.strings), bool)
+        # Names of ranges and files can make the texts many, and those of calls are few.
+        found[numbers] = True
+        found[np.flatnonzero(found)] = [bool(fits(text)) for text in self.trace.strings[found]]
+        return np.asarray(found[numbers])
 
     @cached_property
     def recorded(self) -> Array:

@@ -18,6 +18,7 @@ from ranktrace.analysis.causes.host import Host
 from ranktrace.analysis.causes.job import Job
 from ranktrace.analysis.causes.mpi_waits import mpi_waits
 from ranktrace.analysis.causes.rows import joined, take
+from ranktrace.analysis.frames import Role, role_of
 from ranktrace.selection import Window, nanoseconds
 from ranktrace.trace import Array, Columns, Trace
 
@@ -94,13 +95,15 @@ class Model:
         nowhere = pd.DataFrame({"function": [""], "file": [""], "line": [0]})
         places = pd.concat([stacks.frames[SITE].astype(object), nowhere], ignore_index=True)
         number, places = folding.number_rows(places.astype({"line": "int64"}))
-        site, line = number[stacks.frame], places["line"].to_numpy()
+        described = stacks.frames[["function", "file", "module", "kind", "line"]].to_numpy()
+        mine = [line > 0 and role_of(*texts) <= Role.PACKAGE for *texts, line in described]
+        site, own = number[stacks.frame], np.array([*mine, False])[stacks.frame]
         # The user's own line, not that of a framework or of the library that it called.
         row = np.where(stacks.shown >= 0, stacks.shown, np.append(np.arange(len(site) - 1), -1))
         above = row.copy()
-        while len(climbing := np.flatnonzero((above >= 0) & (line[site[above]] == 0))):
+        while len(climbing := np.flatnonzero((above >= 0) & ~own[above])):
             above[climbing] = stacks.caller[above[climbing]]
-        return site[np.where(line[site[above]] > 0, above, row)], places
+        return site[np.where(own[above], above, row)], places
 
     def with_sites(self, rows: Columns) -> Columns:
         """The rows with a `site`: a number that is equal for the stacks of one line."""

@@ -74,11 +74,10 @@ def _of_setup(job: Job) -> Columns:
 
 
 def _kinds(job: Job, parts: Columns, count: int) -> Array:
-    of_text = np.full(len(job.trace.strings), -1, np.int8)
-    texts = np.arange(len(of_text))
-    for kind, functions in COLLECTIVES.items():
-        of_text[job.matches(texts, f"(?i)MPI_I?({functions})(_c)?")] = kind
     name, operation = pick(job.mpi["name"], parts["call"], 0), parts["operation"]
+    of_text, texts = np.full(len(job.trace.strings), -1, np.int8), pd.unique(name)
+    for kind, functions in COLLECTIVES.items():
+        of_text[texts[job.matches(texts, f"(?i)MPI_I?({functions})(_c)?")]] = kind
     of_operation = np.full(count, -1, np.int8)
 
     # A persistent collective bears the name of what started it. Its root and its data tell more.
@@ -92,7 +91,7 @@ def _kinds(job: Job, parts: Columns, count: int) -> Array:
     ):
         of_operation[started["operation"][shown_by]] = kind
 
-    # A part that began while recording was paused has no name of its own.
+    # A part whose call is not in the trace has no name of its own.
     named = of_text[name]
     of_operation[operation[named >= 0]] = named[named >= 0]
     return np.asarray(of_operation[operation])

@@ -1,0 +1,46 @@
+"""The planted slow kernels, in a trace that was recorded on a real GPU."""
+
+from pathlib import Path
+
+import pytest
+
+import ranktrace
+import slow_kernels
+
+
+@pytest.fixture(scope="module")
+def trace():
+    with ranktrace.open(Path(__file__).parent / "recorded/slow-kernels.h5") as opened:
+        yield opened
+
+
+@pytest.mark.parametrize("phase", slow_kernels.PHASES)
+def test_the_slow_kernel_heads_the_path_and_is_waited_for_as_planted(trace, phase):
+    slow_kernels.assert_slow_kernel_heads_the_path(trace, phase)
+    slow_kernels.assert_wait(trace, phase)
+
+
+def test_the_findings_name_each_late_rank_and_its_kernel(trace):
+    found = ranktrace.findings(trace)
+    assert dict(zip(found.name, found["rank"])) == {
+        "MPI_Allreduce": 1,
+        "AllReduce": 0,
+        "cudaStreamWaitEvent": 1,
+        "cudaEventSynchronize": 1,
+        "MPI_Barrier": 0,
+    }
+    assert found.text.str.contains("ts kernel produce").all()
+
+
+def test_the_path_is_as_long_as_the_run(trace):
+    calls, path = trace["mpi/calls"], ranktrace.critical_path(trace, by="segment")
+    first = calls.query("name == 'MPI_Init'").end.max()
+    last = calls.query("name == 'MPI_Finalize'").start.max()
+    assert [first, *path.end] == [*path.start, last]
+
+
+def test_a_kernel_counts_for_the_range_that_launched_it(trace):
+    seconds = ranktrace.critical_path(trace, by="range").set_index("range").seconds
+    planted = dict.fromkeys(slow_kernels.PHASES, slow_kernels.PLANTED_SECONDS)
+    assert seconds[list(planted)].to_dict() == pytest.approx(planted, rel=0.1)
+    assert "NCCL:ncclCommInitRank" not in seconds, "this trace has it open to the end"
