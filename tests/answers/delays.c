@@ -118,7 +118,10 @@ static void started_all_reduce(void)
     MPI_Request request;
     delay(0);
     TIMED(MPI_Iallreduce(MPI_IN_PLACE, data, 1, MPI_INT, MPI_SUM, WORLD, &request));
-    line = __LINE__, MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (rank == 0)
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    else
+        TIMED(MPI_Wait(&request, MPI_STATUS_IGNORE));
     REPORT("wait_at_nxn", 1, 0);
 }
 
