@@ -3,7 +3,6 @@
 The commands and the choices of their options come from the parser, so a new one is covered at once.
 """
 
-import argparse
 import csv
 import io
 import json
@@ -17,9 +16,8 @@ import pytest
 from generated_trace import GeneratedTrace, small_job
 from ranktrace import cli
 
-PARSERS = next(
-    action.choices for action in cli._parser()._actions if isinstance(action.choices, dict)
-)
+PARSER = cli._parser()
+PARSERS = next(action.choices for action in PARSER._actions if isinstance(action.choices, dict))
 EVERY_COMMAND = pytest.mark.parametrize("command", PARSERS)
 # What a command needs and the parser cannot demand.
 NEEDS = {"cut": ["--ranks", "0"]}
@@ -47,6 +45,7 @@ def forms_of(command):
 def run(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("HDF5_USE_FILE_LOCKING", "FALSE")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cli, "_parser", lambda: PARSER)
 
     def run(call):
         shutil.rmtree("written") if Path("written").is_dir() else Path("written").unlink(True)
@@ -120,7 +119,6 @@ def files(tmp_path_factory):
 def test_the_commands_are_found_and_the_program_knows_them():
     main = (Path(__file__).resolve().parents[2] / "src/cli/main.c").read_text()
     assert set(re.findall(r'\{"([\w-]+)", command_analysis', main)) == set(PARSERS) > {"check"}
-    assert all(isinstance(parser, argparse.ArgumentParser) for parser in PARSERS.values())
 
 
 @EVERY_COMMAND

@@ -29,11 +29,13 @@ def _of_ranks(trace: Trace) -> Iterator[Finding]:
     if len(who := unfinished["rank"]):
         text, last = f"Incomplete: {rank_list(who)} did not reach MPI_Finalize.", unfinished.iloc[0]
         yield _about(
-            "incomplete", who[:1], text, start=last.recorded_until, end=last.recorded_until
+            "incomplete", who.iloc[:1], text, start=last.recorded_until, end=last.recorded_until
         )
 
 
 def _of_losses(trace: Trace) -> Iterator[Finding]:
+    if not trace.length("losses"):
+        return
     losses = trace["losses"].astype({"what": str, "cause": str}).groupby(["what", "cause"])
     for loss in gaps.losses(trace).to_dict("records"):
         rows = counted(loss["count"], "row")
@@ -45,10 +47,10 @@ def _of_losses(trace: Trace) -> Iterator[Finding]:
 
 
 def _of_windows(trace: Trace) -> Iterator[Finding]:
-    if "windows" not in trace:
+    if "windows" not in trace or not trace.length("windows"):
         return
     windows = trace["windows"].astype({"part": str})
-    if len(gone := pd.Series(recorded.cut_away(trace), dtype=int)):
+    if len(gone := pd.Series(recorded.cut_away(trace)).astype(int)):
         yield _about("window", gone, f"Cut: this trace leaves out {rank_list(gone)}.")
         windows = windows[~windows["rank"].isin(gone)]
     windows = windows[(windows["opened_by"] != "start") | (windows["closed_by"] != "end")]

@@ -16,7 +16,7 @@ CUT = "cut"
 
 def cut_away(trace: Trace) -> Array:
     """The ranks of which `cut` left no time."""
-    if WINDOWS not in trace:
+    if WINDOWS not in trace or CUT not in trace.strings:
         return np.zeros(0, np.int64)
     rows = trace.table(WINDOWS, ["rank", "start", "end", "closed_by"])
     lasting = rows["rank"][rows["end"] > rows["start"]]
@@ -25,7 +25,7 @@ def cut_away(trace: Trace) -> Array:
 
 def present_ranks(trace: Trace, ranks: Ranks = None) -> Array:
     """Those of the ranks that left a record and were not cut away."""
-    hosts = trace.table("ranks", ["host"])["host"]
+    hosts = trace.strings[trace.columns("ranks", ["host"])["host"]]
     present = np.intersect1d(trace.chosen_ranks(ranks), np.flatnonzero(hosts != ""))
     return np.setdiff1d(present, cut_away(trace))
 
