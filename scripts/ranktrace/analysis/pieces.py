@@ -24,15 +24,29 @@ def typed(frame: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:
     return frame[list(columns)].astype(dict(columns)).reset_index(drop=True)
 
 
-def totals(blocks: Iterable[Mapping[str, Array]], keys: Sequence[str], **how: str) -> pd.DataFrame:
+def _batches(blocks: Iterable[Columns], column: str) -> Iterator[list[Columns]]:
+    """Small blocks together, since pandas takes milliseconds for any."""
+    batch, rows = [], 0
+    for block in blocks:
+        batch.append(block)
+        rows += len(block[column])
+        if 8 * rows >= _GROUP_ROWS:
+            yield batch
+            batch, rows = [], 0
+    if batch:
+        yield batch
+
+
+def totals(blocks: Iterable[Columns], keys: Sequence[str], **how: str) -> pd.DataFrame:
     """One row for each value of the keys, in order, with the "sum", "min" or "max" of columns."""
 
     def reduced(frame: pd.DataFrame) -> pd.DataFrame:
         return frame.groupby(list(keys), as_index=False).agg(how)
 
     parts: list[pd.DataFrame] = []
-    for block in blocks:
-        parts.append(reduced(pd.DataFrame({n: block[n] for n in (*keys, *how)}, copy=False)))
+    for batch in _batches(blocks, keys[0]):
+        columns = {name: np.concatenate([b[name] for b in batch]) for name in (*keys, *how)}
+        parts.append(reduced(pd.DataFrame(columns, copy=False)))
         if sum(map(len, parts[1:])) > max(len(parts[0]), _GROUP_ROWS):
             parts = [reduced(pd.concat(parts))]
     return reduced(pd.concat(parts)) if parts else no_rows(dict.fromkeys((*keys, *how), "int64"))
