@@ -20,7 +20,7 @@ struct pm_sampler {
     size_t buffer_size;
     int capability; /* 90 for 9.0 */
     void *object;
-    bool failed;
+    bool failed, overflowed;
     struct bytes image;
     struct clock_pair began;
     int64_t covered; /* up to here, samples are stored or counted as lost */
@@ -81,6 +81,7 @@ static bool enable(struct pm_sampler *sampler)
         PROFILER(PmSamplingStart, sampler->object))
         return true;
     PROFILER(PmSamplingDisable, sampler->object);
+    sampler->object = NULL;
     return false;
 }
 
@@ -174,6 +175,7 @@ static bool take_sample(struct pm_sampler *sampler, size_t index, int64_t now)
         return fail("this CUPTI stamps them by a clock of its own");
     if (end < start || is_stretched(sampler, end - start))
         return true;
+    sampler->overflowed |= is_stretched(sampler, (start - sampler->covered) / 2);
     lose_until(sampler, start, LOSS_COUNTER_BUFFER);
     if (edges_hold_span(PART_counters, start, end))
         store(sampler->set, start, end);
@@ -202,10 +204,32 @@ static bool decode(struct pm_sampler *sampler)
     return clear_image(sampler);
 }
 
+/* After an overflow CUPTI gives the latest samples once, and then only errors. */
+static bool start_again(struct pm_sampler *sampler)
+{
+    PROFILER(PmSamplingStop, sampler->object);
+    PROFILER(PmSamplingDisable, sampler->object);
+    failure_clear();
+    sampler->object = NULL;
+    sampler->overflowed = false;
+    sampler->fresh = true;
+    if (!enable(sampler))
+        return false;
+    await_sample(sampler);
+    lose_until(sampler, clock_now(), LOSS_COUNTER_BUFFER);
+    return true;
+}
+
+static void collect(struct pm_sampler *sampler, bool goes_on)
+{
+    sampler->failed = sampler->failed || !decode(sampler) ||
+                      (sampler->overflowed && goes_on && !start_again(sampler));
+    note_failure("counter samples end early");
+}
+
 void pm_sampler_collect(struct pm_sampler *sampler)
 {
-    sampler->failed = sampler->failed || !decode(sampler);
-    note_failure("counter samples end early");
+    collect(sampler, true);
 }
 
 /* Only the sample that the stop cuts short may be missing without a loss. */
@@ -213,13 +237,15 @@ void pm_sampler_stop(struct pm_sampler *sampler)
 {
     int64_t wanted = clock_now();
     await_sample(sampler);
-    PROFILER(PmSamplingStop, sampler->object);
-    pm_sampler_collect(sampler);
+    if (sampler->object)
+        PROFILER(PmSamplingStop, sampler->object);
+    collect(sampler, false);
     if (sampler->failed)
         lose_until(sampler, clock_now(), LOSS_COUNTERS_FAILED);
     else if (is_stretched(sampler, wanted - sampler->covered))
         lose_until(sampler, wanted, LOSS_COUNTER_BUFFER);
-    PROFILER(PmSamplingDisable, sampler->object);
+    if (sampler->object)
+        PROFILER(PmSamplingDisable, sampler->object);
     failure_clear();
     free_sampler(sampler);
 }

@@ -7,7 +7,14 @@
 #include <ranktrace.h>
 #include <thread>
 
-#define CUDA(call) EXPECT((call) == cudaSuccess)
+#define CUDA(call) succeed(call, #call)
+
+static void succeed(cudaError_t result, const char *call)
+{
+    if (result != cudaSuccess)
+        fprintf(stderr, "%s: %s\n", call, cudaGetErrorName(result));
+    EXPECT(result == cudaSuccess);
+}
 
 enum { WINDOWS = 3, LAUNCHES = 50, GRAPH_LAUNCHES = 5, NODES = 3, PATIENCE_S = 8 };
 
@@ -112,35 +119,47 @@ static void detach()
 static std::atomic<bool> done;
 static std::atomic<int> open_window, served;
 
-static void load(Counting *work)
+static void launch_window(int window, cudaStream_t stream, Counting *graph)
 {
+    for (int i = 0; i < LAUNCHES; i++)
+        inside<<<window, 1, 0, stream>>>(0);
+    for (int i = 0; graph && i < GRAPH_LAUNCHES; i++)
+        graph->launch();
+}
+
+static void load(Counting *graph)
+{
+    cudaStream_t stream = graph ? graph->stream : new_stream();
     for (int seen = 0; !done;) {
         for (int i = 0; i < 10; i++)
-            any<<<1, 1, 0, work->stream>>>();
-        work->launch();
-        CUDA(cudaStreamSynchronize(work->stream));
+            any<<<1, 1, 0, stream>>>();
+        if (graph)
+            graph->launch();
+        CUDA(cudaStreamSynchronize(stream));
         usleep(100);
         if (seen == open_window)
             continue;
-        seen = open_window;
-        for (int i = 0; i < LAUNCHES; i++)
-            inside<<<seen, 1, 0, work->stream>>>(0);
-        for (int i = 0; i < GRAPH_LAUNCHES; i++)
-            work->launch();
+        launch_window(seen = open_window, stream, graph);
         served++;
     }
     CUDA(cudaGetLastError());
-    work->verify();
+    if (graph)
+        graph->verify();
 }
 
-static void cycles()
+static void attach()
 {
-    Counting work[2];
-    std::thread threads[] = {std::thread(load, &work[0]), std::thread(load, &work[1])};
+    double since = MPI_Wtime();
+    MPI_Pcontrol(1);
+    printf("attached in %.0f ms\n", (MPI_Wtime() - since) * 1e3);
+    fflush(stdout);
+}
+
+static void cycle_under_load(Counting *graph, Counting *other_graph)
+{
+    std::thread threads[] = {std::thread(load, graph), std::thread(load, other_graph)};
     for (int cycle = 1; cycle <= number; cycle++) {
-        double since = MPI_Wtime();
-        MPI_Pcontrol(1);
-        printf("attached in %.0f ms\n", (MPI_Wtime() - since) * 1e3);
+        attach();
         open_window = cycle;
         while (served < 2 * cycle)
             usleep(100);
@@ -149,6 +168,49 @@ static void cycles()
     done = true;
     for (std::thread &thread : threads)
         thread.join();
+}
+
+static void cycles()
+{
+    cycle_under_load(NULL, NULL);
+}
+
+static void cycles_with_graphs()
+{
+    Counting graphs[2];
+    cycle_under_load(&graphs[0], &graphs[1]);
+}
+
+/* One thread, whose kernels are still running when CUPTI is released. */
+static void cycle_alone(Counting *graph)
+{
+    cudaStream_t stream = graph ? graph->stream : new_stream();
+    for (int cycle = 1; cycle <= number; cycle++) {
+        attach();
+        launch_window(cycle, stream, graph);
+        for (double since = MPI_Wtime(); !ranktrace_detach();) {
+            EXPECT(MPI_Wtime() - since < PATIENCE_S);
+            CUDA(cudaStreamSynchronize(stream));
+            outside<<<1, 1, 0, stream>>>(4000000);
+        }
+        printf("detached\n");
+        fflush(stdout);
+        outside<<<1, 1, 0, stream>>>(0);
+        if (graph)
+            graph->launch();
+        CUDA(cudaStreamSynchronize(stream));
+    }
+}
+
+static void alone()
+{
+    cycle_alone(NULL);
+}
+
+static void alone_with_graphs()
+{
+    Counting graph;
+    cycle_alone(&graph);
 }
 
 static void samplers()
@@ -167,7 +229,12 @@ static void samplers()
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {
-        SCENARIO(windows), SCENARIO(cycles), SCENARIO(samplers), {NULL, NULL}};
+    static const struct scenario scenarios[] = {SCENARIO(windows),
+                                                SCENARIO(cycles),
+                                                SCENARIO(cycles_with_graphs),
+                                                SCENARIO(alone),
+                                                SCENARIO(alone_with_graphs),
+                                                SCENARIO(samplers),
+                                                {NULL, NULL}};
     return run_scenario(argc, argv, MPI_THREAD_FUNNELED, scenarios);
 }
