@@ -26,10 +26,10 @@ static const struct manual {
                         "where, and\nwhom it waits for.\n\n"
                         "  --json          every rank and thread, as JSON\n"
                         "  --all           every group of ranks, however many there are\n"},
-    [CONTROL_START] = {"start", "fo", "[--for TIME] [--only PARTS]",
+    [CONTROL_START] = {"start", "fo", "[--for TIME] [--parts PARTS]",
                        "Switches recording on, on all ranks of a running job.\n\n"
                        "  --for TIME      the job stops recording by itself after this time\n"},
-    [CONTROL_STOP] = {"stop", "do", "[--detach] [--only PARTS]",
+    [CONTROL_STOP] = {"stop", "do", "[--detach] [--parts PARTS]",
                       "Pauses recording on all ranks of a running job. The job runs on.\n\n"
                       "  --detach        also releases CUPTI; a later start attaches it again\n"},
 };
@@ -39,7 +39,7 @@ static void print_help(const struct manual *manual)
     printf("usage: ranktrace %s [TRACE|FOLDER] %s\n\n%s", manual->name, manual->usage,
            manual->help);
     if (strchr(manual->letters, 'o'))
-        printf("  --only PARTS    some of %s\n", phrase_of_parts(ALL_PARTS));
+        printf("  --parts PARTS   some of %s\n", phrase_of_parts(ALL_PARTS));
     puts("  --job ID        one of several jobs, by the beginning of its id\n"
          "  --timeout TIME  how long to wait for ranks that are late (5s)\n"
          "  --local         expect only the ranks that share this folder\n\n"
@@ -80,7 +80,7 @@ static bool take_flag(struct request *request, int flag)
 static int parse(int argc, char **argv, struct request *request)
 {
     static const struct option flags[] = {
-        {"for", required_argument, NULL, 'f'}, {"only", required_argument, NULL, 'o'},
+        {"for", required_argument, NULL, 'f'}, {"parts", required_argument, NULL, 'o'},
         {"detach", no_argument, NULL, 'd'},    {"json", no_argument, NULL, 'J'},
         {"all", no_argument, NULL, 'A'},       {"job", required_argument, NULL, 'j'},
         {"local", no_argument, NULL, 'l'},     {"timeout", required_argument, NULL, 't'},

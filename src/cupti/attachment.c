@@ -23,8 +23,6 @@
 #define PATIENCE_NS INT64_C(5000000000)
 
 enum {
-    /* Before CUPTI 12.6, a process with graphs crashes once CUPTI is attached again. */
-    FIRST_TO_RELEASE_GRAPHS = 24,
     /* A pause must last so long before it is worth turning CUPTI's records off. */
     REST_AFTER_NS = 500000000,
     /* CUPTI goes on tearing itself down after cuptiFinalize, and a call then may crash. */
@@ -177,13 +175,13 @@ bool attachment_start(const struct options *options, bool inside_cuda)
     return true;
 }
 
+/* A graph that another thread launches during cuptiFinalize fails, and its context with it (CUPTI
+ * 13.0). Before 12.6, a process with graphs crashes once CUPTI is attached again. */
 static bool may_release(void)
 {
-    uint32_t version = 0;
-    cupti.GetVersion(&version);
-    if (graphs_are_used() && version < FIRST_TO_RELEASE_GRAPHS) {
-        note("CUPTI stays attached: the program uses CUDA graphs, which survive a detach only from "
-             "CUDA 12.6 on");
+    if (graphs_are_used()) {
+        note(
+            "CUPTI stays attached: the program uses CUDA graphs, which may fail if it is released");
         attachment.release_wanted = false;
     }
     return attachment.release_wanted;

@@ -16,7 +16,7 @@ static void succeed(cudaError_t result, const char *call)
     EXPECT(result == cudaSuccess);
 }
 
-enum { WINDOWS = 3, LAUNCHES = 50, GRAPH_LAUNCHES = 5, NODES = 3, PATIENCE_S = 8 };
+enum { WINDOWS = 3, LAUNCHES = 50, NODES = 3, PATIENCE_S = 8 };
 
 static __device__ void spin(long long cycles)
 {
@@ -119,32 +119,26 @@ static void detach()
 static std::atomic<bool> done;
 static std::atomic<int> open_window, served;
 
-static void launch_window(int window, cudaStream_t stream, Counting *graph)
+static void launch_window(int window, cudaStream_t stream)
 {
     for (int i = 0; i < LAUNCHES; i++)
         inside<<<window, 1, 0, stream>>>(0);
-    for (int i = 0; graph && i < GRAPH_LAUNCHES; i++)
-        graph->launch();
 }
 
-static void load(Counting *graph)
+static void load()
 {
-    cudaStream_t stream = graph ? graph->stream : new_stream();
+    cudaStream_t stream = new_stream();
     for (int seen = 0; !done;) {
         for (int i = 0; i < 10; i++)
             any<<<1, 1, 0, stream>>>();
-        if (graph)
-            graph->launch();
         CUDA(cudaStreamSynchronize(stream));
         usleep(100);
         if (seen == open_window)
             continue;
-        launch_window(seen = open_window, stream, graph);
+        launch_window(seen = open_window, stream);
         served++;
     }
     CUDA(cudaGetLastError());
-    if (graph)
-        graph->verify();
 }
 
 static void attach()
@@ -155,9 +149,9 @@ static void attach()
     fflush(stdout);
 }
 
-static void cycle_under_load(Counting *graph, Counting *other_graph)
+static void cycles()
 {
-    std::thread threads[] = {std::thread(load, graph), std::thread(load, other_graph)};
+    std::thread threads[] = {std::thread(load), std::thread(load)};
     for (int cycle = 1; cycle <= number; cycle++) {
         attach();
         open_window = cycle;
@@ -170,47 +164,21 @@ static void cycle_under_load(Counting *graph, Counting *other_graph)
         thread.join();
 }
 
-static void cycles()
-{
-    cycle_under_load(NULL, NULL);
-}
-
-static void cycles_with_graphs()
-{
-    Counting graphs[2];
-    cycle_under_load(&graphs[0], &graphs[1]);
-}
-
 /* One thread, whose kernels are still running when CUPTI is released. */
-static void cycle_alone(Counting *graph)
+static void alone()
 {
-    cudaStream_t stream = graph ? graph->stream : new_stream();
+    cudaStream_t stream = new_stream();
     for (int cycle = 1; cycle <= number; cycle++) {
         attach();
-        launch_window(cycle, stream, graph);
+        launch_window(cycle, stream);
         for (double since = MPI_Wtime(); !ranktrace_detach();) {
             EXPECT(MPI_Wtime() - since < PATIENCE_S);
             CUDA(cudaStreamSynchronize(stream));
             outside<<<1, 1, 0, stream>>>(4000000);
         }
-        printf("detached\n");
-        fflush(stdout);
         outside<<<1, 1, 0, stream>>>(0);
-        if (graph)
-            graph->launch();
         CUDA(cudaStreamSynchronize(stream));
     }
-}
-
-static void alone()
-{
-    cycle_alone(NULL);
-}
-
-static void alone_with_graphs()
-{
-    Counting graph;
-    cycle_alone(&graph);
 }
 
 static void samplers()
@@ -229,12 +197,7 @@ static void samplers()
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {SCENARIO(windows),
-                                                SCENARIO(cycles),
-                                                SCENARIO(cycles_with_graphs),
-                                                SCENARIO(alone),
-                                                SCENARIO(alone_with_graphs),
-                                                SCENARIO(samplers),
-                                                {NULL, NULL}};
+    static const struct scenario scenarios[] = {
+        SCENARIO(windows), SCENARIO(cycles), SCENARIO(alone), SCENARIO(samplers), {NULL, NULL}};
     return run_scenario(argc, argv, MPI_THREAD_FUNNELED, scenarios);
 }

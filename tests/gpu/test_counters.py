@@ -115,7 +115,7 @@ def test_a_kernel_that_a_running_one_waits_for_is_not_counted(tmp_path):
 )
 def test_what_cannot_be_done_is_refused_in_one_line(tmp_path, flags, words):
     run = counted(tmp_path, "copies", *flags, ranks=2)
-    (line,) = [line for line in run.said if "counters" in line]
+    (line,) = [line for line in run.said if "counters" in line and ": wrote " not in line]
     assert words in line
     assert len(run.trace["gpu/kernels"]) == 2 * COPIES
     assert run.trace["gpu/metrics"].empty

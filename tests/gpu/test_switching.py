@@ -10,8 +10,7 @@ from traced_jobs import has_gpu, program, traced
 
 pytestmark = pytest.mark.skipif(not has_gpu(), reason="needs a GPU")
 
-WINDOWS, LAUNCHES, GRAPH_LAUNCHES, NODES = 3, 50, 5, 3
-CYCLES, THREADS = 20, 2
+WINDOWS, LAUNCHES, NODES, CYCLES = 3, 50, 3, 20
 
 
 def job(folder, *words, flags=()):
@@ -60,33 +59,21 @@ def test_windows_of_the_profiler_calls_hold_exactly_their_kernels(tmp_path):
     assert trace["losses"].empty
 
 
-@pytest.fixture(scope="module")
-def cycled(tmp_path_factory):
-    trace = job(tmp_path_factory.mktemp("cycles"), "cycles", CYCLES)
-    print("contexts and streams in turn:", trace.rows("gpu/streams", "context", "id")[:12])
-    return trace
-
-
-def test_each_window_between_detaches_holds_its_launches_and_kernels(cycled):
-    expected = dict.fromkeys(range(1, CYCLES + 1), THREADS * LAUNCHES)
-    launches = cycled["cuda/launches"]
+def assert_cycles_are_whole(trace, threads):
+    expected = dict.fromkeys(range(1, CYCLES + 1), threads * LAUNCHES)
+    launches = trace["cuda/launches"]
     assert Counter(launches.grid_x[launches.name.str.startswith("inside")]) == expected
-    assert Counter(named(cycled, "inside").grid_x) == expected
-    assert not wrong_work(cycled, graphs=False)
-    assert (
-        cycled["windows"].query("part == 'gpu'").closed_by == "ranktrace_detach"
-    ).sum() == CYCLES
-    assert cycled["cuda/calls"].finished.all()
+    assert Counter(named(trace, "inside").grid_x) == expected
+    assert not wrong_work(trace, graphs=False)
+    assert (trace["windows"].query("part == 'gpu'").closed_by == "ranktrace_detach").sum() == CYCLES
+    assert trace["cuda/calls"].finished.all()
+    assert (trace["gpu/kernels"].call >= 0).all()
+    assert trace["losses"].empty
 
 
-def test_graphs_keep_their_kernels_across_detaches(cycled):
-    launched = (cycled["cuda/launches"].kind == "graph").sum()
-    wrong = wrong_work(cycled, graphs=True)
-    print(f"{len(wrong)} of {launched} graph launches are wrong:", list(wrong.items())[:5])
-    assert launched >= CYCLES * THREADS * GRAPH_LAUNCHES
-    assert not wrong
-    assert (cycled["gpu/kernels"].call >= 0).all()
-    assert cycled["losses"].empty
+@pytest.mark.parametrize(("scenario", "threads"), [("cycles", 2), ("alone", 1)])
+def test_each_window_between_detaches_is_whole(tmp_path, scenario, threads):
+    assert_cycles_are_whole(job(tmp_path, scenario, CYCLES), threads)
 
 
 def test_pc_samples_follow_a_pause_and_a_detach(tmp_path):

@@ -17,7 +17,7 @@ def launch(folder, *ranks):
 
 def test_a_launch_is_one_job_and_the_next_does_not_obey_its_orders(tmp_path):
     with launch(tmp_path, 0, 1) as job:
-        assert job.succeed("start", "--only", "cuda") == "Recording cuda on ranks 0-1.\n"
+        assert job.succeed("start", "--parts", "cuda") == "Recording cuda on ranks 0-1.\n"
     assert len(job.control_folders) == 1
     for path in tmp_path.glob("ready-*"):
         path.unlink()
@@ -29,7 +29,7 @@ def test_a_launch_is_one_job_and_the_next_does_not_obey_its_orders(tmp_path):
 
 def test_without_a_shared_folder_each_node_is_told_for_itself(tmp_path):
     with launch(tmp_path, 1) as job:
-        result = job.command("start", "--only", "cuda")
+        result = job.command("start", "--parts", "cuda")
         assert result.returncode == 1
         assert "no answer from rank 0" in result.stderr
         assert "--local" in result.stderr

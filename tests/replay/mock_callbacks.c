@@ -196,7 +196,7 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char **str)
 CUptiResult cuptiGetVersion(uint32_t *version)
 {
     mock_require_attached();
-    *version = mock_fault("old") ? 22 : 130001;
+    *version = 130001;
     return CUPTI_SUCCESS;
 }
 

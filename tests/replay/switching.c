@@ -174,8 +174,8 @@ static void sharing(void)
 static atomic_bool done;
 static atomic_int window, served;
 
-/* Each thread launches one graph and three kernels for each window, and others all the time. */
-static void *load(void *graph)
+/* Each thread launches three kernels for each window, and others all the time. */
+static void *load(void *unused)
 {
     for (int seen = 0; !done; usleep(50)) {
         launch("any", 1);
@@ -183,19 +183,18 @@ static void *load(void *graph)
             continue;
         seen = window;
         launch("inside", 3);
-        mock_launch_graph(graph, STREAM);
         served++;
     }
-    return NULL;
+    return unused;
 }
 
 static void parts(void)
 {
     allocate(0x1000);
-    command("stop --only cuda");
+    command("stop --parts cuda");
     launch("work_only", 2);
     MPI_Pcontrol(1);
-    command("stop --only gpu");
+    command("stop --parts gpu");
     launch("call_only", 3);
     mock_memcpy(0x1000, 0x2000, 8, STREAM);
     pthread_t thread;
@@ -209,11 +208,8 @@ static void parts(void)
 static void cycles(void)
 {
     pthread_t threads[2];
-    mock_begin_capture(STREAM);
-    launch("node", 2);
-    struct mock_graph graph = mock_end_capture();
     for (int i = 0; i < 2; i++)
-        EXPECT(pthread_create(&threads[i], NULL, load, &graph) == 0);
+        EXPECT(pthread_create(&threads[i], NULL, load, NULL) == 0);
     for (int cycle = 1; cycle <= number; cycle++) {
         MPI_Pcontrol(1);
         window = cycle;
@@ -227,7 +223,7 @@ static void cycles(void)
         pthread_join(threads[i], NULL);
 }
 
-static void old_graphs(void)
+static void detach_with_graphs(void)
 {
     mock_begin_capture(STREAM);
     mock_end_capture();
@@ -272,7 +268,7 @@ int main(int argc, char **argv)
                                             SCENARIO(sharing),
                                             SCENARIO(parts),
                                             SCENARIO(cycles),
-                                            SCENARIO(old_graphs),
+                                            SCENARIO(detach_with_graphs),
                                             SCENARIO(samplers),
                                             {0}});
 }

@@ -69,20 +69,17 @@ def test_every_window_between_detaches_is_whole(tmp_path):
     trace = whole(job(tmp_path, "cycles", cycles))
     kernels = trace["gpu/kernels"]
     counts = Counter(kernels.name)
-    assert (counts["inside"], counts["node"], counts["outside"]) == (6 * cycles, 4 * cycles, 0)
+    assert (counts["inside"], counts["outside"]) == (6 * cycles, 0)
     launches = trace["cuda/launches"].query("captured == 0")
     work = kernels.groupby("call").name.agg(list).to_dict()
-    assert work == {
-        call: [name] if name else ["node"] * 2 for call, name in zip(launches.call, launches.name)
-    }
+    assert work == {call: [name] for call, name in zip(launches.call, launches.name)}
     # The mock gives its ids again after each detach, so they tie nothing across one.
-    assert (kernels.origin >= 0).sum() == 4
     assert kernels.stream.nunique() == cycles
     assert trace["cuda/calls"].finished.all()
 
 
-def test_an_old_cupti_stays_attached_to_a_program_with_graphs(tmp_path):
-    trace = whole(job(tmp_path, "old_graphs", FAULT="old"))
+def test_cupti_stays_attached_to_a_program_with_graphs(tmp_path):
+    trace = whole(job(tmp_path, "detach_with_graphs"))
     assert list(trace["gpu/kernels"].name) == ["inside"]
     assert trace["notes"].text.str.startswith("CUPTI stays attached: the program uses CUDA").any()
 

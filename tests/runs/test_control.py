@@ -22,7 +22,7 @@ def test_windows_open_and_close_on_every_node(tmp_path):
         assert not list(Path("/dev/shm").glob(f"ranktrace-*{status['job']}*"))
         assert job.succeed("start") == "Recording mpi on ranks 0-3.\n"
         assert job.succeed("stop", "trace.h5") == "Paused on ranks 0-3.\n"
-        job.succeed("start", tmp_path, "--for", "300ms", "--only", "MPI")
+        job.succeed("start", tmp_path, "--for", "300ms", "--parts", "MPI")
         eventually(lambda: job.recording() == [[]] * 4)
         trace = job.finish().trace
     assert job.control_folders == []
@@ -54,7 +54,7 @@ def test_the_job_is_chosen_by_trace_or_id_and_a_killed_one_does_no_harm(tmp_path
 
 def test_trouble_is_named_and_the_job_runs_on(tmp_path):
     with hanging(tmp_path, 3, "steady", flags=PAUSED) as job:
-        result = job.command("start", "--only", "cpu")
+        result = job.command("start", "--parts", "cpu")
         assert result.returncode == 1
         assert "cpu cannot be started" in result.stderr
 
@@ -93,8 +93,8 @@ def test_trouble_is_named_and_the_job_runs_on(tmp_path):
         ("stop nowhere/trace.h5", 1, "cannot read"),
         ("start --for soon", 2, "such as 500ms"),
         ("start --for", 2, "needs a value"),
-        ("start --only mip", 2, "mpi|cuda"),
-        ("start --only ,", 2, "no part"),
+        ("start --parts mip", 2, "mpi|cuda"),
+        ("start --parts ,", 2, "no part"),
         ("stop --for 1s", 2, "--for is no option"),
         ("status a b", 2, "one trace or folder"),
     ],
