@@ -25,7 +25,14 @@
     L(SPOOL_MEMORY, "the spool is in memory, and had taken its share of it (RANKTRACE_SPOOL)") \
     L(UNSAVED,      "the spool's file system is written only once a second, and other tables may lack their last rows too") \
     L(CUT_SHORT,    "they were launched, but CUPTI had not handed them over when the rank died or its spool was read") \
-    PART_CAUSES(L)
+    L(CPU_FULL,   "the samples came faster than they could be taken or collected (RANKTRACE_CPU_SAMPLING)") \
+    L(CPU_DEAF,   "about so many samples were due from threads that blocked SIGURG, or while the program handled it") \
+    L(CPU_UNSEEN, "about so many samples were due from new threads before the sampler found them") \
+    L(SAMPLE_BUFFER, "the GPU's sample buffer overflowed (RANKTRACE_PC_BUFFER, RANKTRACE_PC_PERIOD)") \
+    L(REPLAYED,        "they ran under the counters, where CUPTI gives no times; gpu/kernel_counters has their durations") \
+    L(COUNTER_BUFFER,  "the counters' buffers overflowed (RANKTRACE_COUNTER_INTERVAL, RANKTRACE_GPU_BUFFER)") \
+    L(GPU_BUSY,        "their kernels could not run alone, since earlier GPU work did not end in time") \
+    L(COUNTERS_FAILED, "CUPTI gave no values for them")
 /* clang-format on */
 
 enum loss_cause {

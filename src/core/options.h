@@ -3,8 +3,6 @@
 #ifndef RANKTRACE_CORE_OPTIONS_H
 #define RANKTRACE_CORE_OPTIONS_H
 
-#include "core/parts/all.h"
-
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -23,7 +21,24 @@
       "When to write the trace. later aligns the clocks, keeps the buffers and prints the recover command.") \
     O(start,        START,        CHOICE,   "now|paused", "now", \
       "Whether recording begins with the job, or waits to be switched on.") \
-    WINDOWS_OPTIONS(O) \
+    O(delay,            DELAY,            DURATION, "", "0s", \
+      "How long after MPI_Init the first window opens. Without MPI it counts from CUDA's start.") \
+    O(duration,         DURATION,         TEXT,     "TIME", "", \
+      "How long a window stays open. By default until the job ends.") \
+    O(iterations,       ITERATIONS,       TEXT,     "COUNT|FIRST-LAST", "", \
+      "The iterations to record, numbered from 0: a span such as 100-109 or 100-, or a number for the first so many after the warm-up.") \
+    O(iteration_marker, ITERATION_MARKER, TEXT,     "NAME", "", \
+      "What begins an iteration: an MPI function, or an NVTX range or mark, whose name may end in *. By default ranktrace_next_iteration().") \
+    O(warmup,           WARMUP,           TEXT,     "COUNT|TIME", "", \
+      "The iterations or the time before each window in which the GPU's recorders already run, and nothing is kept.") \
+    O(every,            EVERY,            TEXT,     "COUNT|TIME", "", \
+      "The iterations or the time from the opening of one window to that of the next.") \
+    O(repeat,           REPEAT,           TEXT,     "COUNT", "", \
+      "How many windows there are. By default one, or with --every no limit. Without --every, the wait for the first is repeated too.") \
+    O(parts,            PARTS,            TEXT,     "PART,...", "all", \
+      "What to record: all, or some of mpi, cuda (calls), gpu (their work), ranges, cpu, pc_sampling and counters. The last three also need their own options.") \
+    O(gpu_ranks,        GPU_RANKS,        TEXT,     "RANK,...", "all", \
+      "The ranks that record CUDA calls, GPU work, PC samples and counters, such as 0,8-11. The others load no CUPTI.") \
     O(meta,         META,         PAIRS,    "", "", \
       "Keys and values of your own, for /metadata. The flag takes one pair and may be repeated; the variable takes several, between commas.") \
     O(clock,        CLOCK,        CHOICE,   "auto|tsc|monotonic", "auto", \
@@ -58,13 +73,37 @@
       "How long MPI_Finalize waits for GPU work in flight before it counts that work as lost.") \
     O(cupti,        CUPTI,        PATH,     "", "", \
       "The libcupti to load. By default the one that the program has loaded, else the one that ranktrace was built with, else the loader's choice.") \
-    PART_OPTIONS(O)
+    O(stacks, STACKS, SWITCH, "", "off", \
+      "Whether to record the whole call stack of MPI and CUDA calls, Python frames included. off keeps the call site alone.") \
+    O(cpu_sampling, CPU_SAMPLING, RATE,     "", "off", \
+      "How often to sample each thread's stack, in its CPU time: a rate up to 10kHz, or a period such as 5ms. on is 1kHz.") \
+    O(cpu_method,   CPU_METHOD,   CHOICE,   "auto|timer", "auto", \
+      "What triggers CPU samples. auto takes perf_event_open if it is permitted; timer takes a CPU-time timer, which is no faster than the kernel's tick.") \
+    O(pc_period,    PC_PERIOD,    CHOICE,   "32|64|128|256|512|1024|2048|4096|8192|16384|32768|65536|131072|262144|524288|1048576", "16384", \
+      "The cycles between two PC samples of a multiprocessor.") \
+    O(pc_buffer,    PC_BUFFER,    SIZE,     "", "0", \
+      "The buffer that the GPU writes PC samples to. 0 leaves it to CUPTI, which takes 512MiB.") \
+    O(pc_scratch,   PC_SCRATCH,   SIZE,     "", "0", \
+      "The buffer on the host that CUPTI decodes PC samples into. 0 leaves it to CUPTI, which takes 1MiB.") \
+    O(pc_cubins,    PC_CUBINS,    SIZE,     "", "2GiB", \
+      "How much room beside its spool a sampling rank may use for the cubins that the program loads. Samples in one that does not fit have no source lines.") \
+    O(counters,         COUNTERS,         TEXT,     "", "", \
+      "Metrics to sample over time, from one rank on each GPU: names or presets between commas, such as bandwidth,occupancy. ranktrace metrics lists them.") \
+    O(counter_interval, COUNTER_INTERVAL, DURATION, "", "1ms", \
+      "The length of those samples, from 10us to 100ms.") \
+    O(kernel_counters,  KERNEL_COUNTERS,  TEXT,     "", "", \
+      "Metrics to count per kernel, named likewise. A counted kernel runs alone, and is replayed if they need several passes.") \
+    O(counted_kernels,  COUNTED_KERNELS,  TEXT,     "", "", \
+      "Which kernels to count: parts of names or patterns between commas, such as gemm,stencil<*>. By default all but NCCL's.") \
+    O(counted_launches, COUNTED_LAUNCHES, TEXT,     "", "3", \
+      "Which launches of each of those to count: a number for the first so many, a span such as 10-12, or all.")
 /* clang-format on */
 
 /* A choice is its position in the list. */
 enum { MERGE_NOW, MERGE_LATER };
 enum { START_NOW, START_PAUSED };
 enum { COUNTER_AUTO, COUNTER_TSC, COUNTER_MONOTONIC };
+enum { CPU_METHOD_AUTO, CPU_METHOD_TIMER };
 enum { CUDA_CALLS_DEFAULT, CUDA_CALLS_ALL };
 enum { PC_SAMPLING_OFF, PC_SAMPLING_CONTINUOUS, PC_SAMPLING_SERIALIZED };
 

@@ -10,8 +10,8 @@
 #ifndef RANKTRACE_CORE_RECORDS_H
 #define RANKTRACE_CORE_RECORDS_H
 
-#include "core/parts/all.h"
-
+#include "core/records/counters.h"
+#include "core/records/cpu.h"
 #include "core/records/cuda.h"
 #include "core/records/nccl.h"
 #include "core/records/nvtx.h"
@@ -65,7 +65,9 @@ static inline void handle_swap(int64_t last[static CODING_DELTAS])
     R(category_name) R(thread_name) R(id_push) R(id_pop) \
     R(nccl_start) R(nccl_comm) R(nccl_operation) R(nccl_launch) R(nccl_task) \
     R(switched) R(pause) R(resume) R(passed) R(skipped) R(skipped_starts) \
-    PART_RECORDS(R) \
+    R(cpu_begin) R(cpu_mark) R(cpu_end) \
+    R(pc_overflow) R(cubin_part) \
+    R(metric) R(counter_sample) R(kernel_counter) \
     R(cuda_unseen) R(cupti_epoch)
 
 /* In the journal. Ids count from 1. A long text is several records with one id. */

@@ -6,8 +6,8 @@
 #ifndef RANKTRACE_CORE_TABLES_H
 #define RANKTRACE_CORE_TABLES_H
 
-#include "core/parts/all.h"
-
+#include "core/columns/counters.h"
+#include "core/columns/cpu.h"
 #include "core/columns/cuda.h"
 #include "core/columns/gpu.h"
 #include "core/columns/ipc.h"
@@ -86,7 +86,13 @@ enum { TRACE_FORMAT_VERSION = 1 };
     T(nccl_operations, "nccl/operations", "Each rank's part in a NCCL collective, and its sends and receives. The parts of a collective agree in comm and seq; a send and its receive agree in comm, sender, receiver and seq.") \
     T(cuda_ipc_links, "cuda/ipc_links", "From exporter to importer: a row for each time that a rank opened an IPC handle.") \
     T(windows,         "windows",         "When each part of the recording was on. A call belongs to the window that it began in, and what lies outside all windows is no loss.") \
-    PART_TABLES(T)
+    T(cpu_samples,  "cpu/samples",  "What each thread did, on a CPU and off it (RANKTRACE_CPU_SAMPLING). The rows of a thread follow one another without overlap.") \
+    T(cpu_sampling, "cpu/sampling", "How each thread was sampled, and at what rate. A thread has a new row whenever its method changes.") \
+    T(gpu_cubins,      "gpu/cubins",      "The GPU binaries that have PC samples, each once for the job. `ranktrace cubins` extracts them.") \
+    T(gpu_cubin_words, "gpu/cubin_words", "The contents of the cubins, one after another.") \
+    T(gpu_metrics,         "gpu/metrics",         "Which rank collected which metrics on which GPU.") \
+    T(gpu_counter_samples, "gpu/counter_samples", "Metrics over time (RANKTRACE_COUNTERS): a row for each sample and metric.") \
+    T(gpu_kernel_counters, "gpu/kernel_counters", "Metrics per kernel (RANKTRACE_KERNEL_COUNTERS): a row for each counted launch and metric. These kernels have no row in gpu/kernels.")
 
 #define OWNER_COLUMN(C) \
     C(rank, RANK, none, "The rank in MPI_COMM_WORLD.")

@@ -1,4 +1,4 @@
-"""release-1.tar.gz holds spools that the first release wrote, in version 1 of their layout.
+"""layout-1.tar.gz holds spools that an earlier ranktrace wrote, in version 1 of their layout.
 
 `mpi` is `messages ring 10000` under --max-spool 256K; `gpu` is the replayed tape of tests/replay.
 """
@@ -15,7 +15,7 @@ from traced_jobs import execute
 
 @pytest.fixture
 def folder(tmp_path):
-    archive = Path(__file__).with_name("release-1.tar.gz")
+    archive = Path(__file__).with_name("layout-1.tar.gz")
     assert execute(["tar", "-xzf", archive, "--no-same-owner"], tmp_path).returncode == 0
     return tmp_path
 
