@@ -244,6 +244,7 @@ def test_a_hang_is_a_finding(ask):
     assert list(ask(job, "findings").text) == [
         "Incomplete: ranks 0-2 did not reach MPI_Finalize.",
         "Ranks 0,2 never returned from MPI_Recv, in up to 9.00 s.",
+        "Rank 1 works 8.00 s (80% of the run) longer outside MPI than the median of the others.",
     ]
 
 
@@ -293,6 +294,26 @@ def test_a_rank_that_is_only_slow_to_leave_mpi_is_not_blamed(ask):
     job.mpi(1, "MPI_File_write", 501, 900)
     job.all_reduce([501, 900], 901, seq=2)
     assert ask(job, "findings").text[0].endswith("It spends that time in MPI_File_write.")
+
+
+def test_ranks_that_take_turns_on_one_core_are_blamed_only_for_more_work(ask):
+    def sharing(first_works):
+        """Rank 1 waits for rank 0, which then needs the core that rank 1 is working on."""
+        job = Job(2)
+        for step, at in enumerate(range(0, 1000, 100)):
+            spans = {0: (at + first_works, at + 100), 1: (at, at + first_works + 1)}
+            job.collective("MPI_Barrier", spans, seq=step)
+        return ask(job, "findings")
+
+    assert sharing(50).empty
+    assert list(sharing(75)["rank"]) == [0]
+
+
+def test_more_work_is_a_finding_where_no_wait_is_known(ask):
+    job = Job(3)
+    for rank in (0, 1):
+        job.mpi(rank, "MPI_Win_lock", 300, 900)
+    assert ask(job, "findings").text[0].startswith("Rank 2 works 600 ms (60% of the run) longer")
 
 
 def test_a_chain_is_traced_to_its_head(ask):

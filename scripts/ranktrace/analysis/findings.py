@@ -18,13 +18,13 @@ from ranktrace.analysis.causes.rows import alike, take, totals
 from ranktrace.analysis.caveats import Finding, caveats
 from ranktrace.selection import Window
 from ranktrace.terminal import counted, duration, place, rank_list, shorten
-from ranktrace.trace import Columns, Trace
+from ranktrace.trace import Array, Columns, Trace
 
 # Less is not worth a sentence, and is what a scheduler's noise gives a balanced run.
 LEAST_SHARE, LEAST_NS = 0.05, 10_000_000
 # A rank is to blame only if it makes others wait so many times as long as it waits itself.
 ONE_SIDED = 2
-SLOWER, IDLE_SHARE = 1.2, 0.5
+SLOWER, MORE_WORK, IDLE_SHARE = 1.2, 1.5, 0.5
 # Each takes a pass over the trace to explain.
 MOST = 20
 
@@ -72,8 +72,12 @@ def _work(doing: int, name: str) -> str:
 
 def _why(model: Model, rank: int, ns: float, spans: Columns) -> str:
     """A sentence on what made a rank late: a kernel or range that explains half, else the path."""
-    lead_up, work = Spans(spans["since"], spans["end"]), model.gpu.work
-    ranges = {**model.job.ranges, "name": model.host.range_names}
+    lead_up = Spans(spans["since"], spans["end"])
+    work = {**model.gpu.work, "ns": model.gpu.work["end"] - model.gpu.work["start"]}
+    # NCCL's kernels take long because they wait.
+    kernels = np.flatnonzero(work["doing"] == Doing.KERNEL)
+    work["ns"][kernels[model.job.matches(work["name"][kernels], ".*nccl(Dev)?Kernel.*")]] = 0
+    ranges = {**model.job.ranges, "name": model.host.range_names, "ns": model.host.range_work}
     for rows in (work, ranges):
         name, more, ratio = blame.excess(rows, rank, lead_up)
         if 2 * more >= ns and ratio >= SLOWER:
@@ -106,6 +110,29 @@ def _on_the_path(model: Model, rank: int, spans: Columns, of: tuple[Doing, ...])
     return f" It spends that time in {what}."
 
 
+def _overloaded(model: Model, work: Array, rank: int) -> bool:
+    more = blame.beyond_the_median(model, work, rank)
+    return bool(more >= _least(model) and work[rank] >= MORE_WORK * (work[rank] - more))
+
+
+def _imbalance(model: Model, named: set[int]) -> Iterator[Finding]:
+    """The busiest rank, if its work stands out though no one line shows the waits for it."""
+    job, (start, end) = model.job, model.job.run
+    whole = alike(lane=job.recorded, start=start, end=end)
+    keys = (job.scale.key(whole["lane"], whole[name]) for name in ("start", "end"))
+    unknown = model.host.unrecorded("mpi", "mpi/calls").cover(*keys)
+    if not len(unknown) or unknown.max() >= _least(model):
+        return
+    work = blame.own_work(model, start, end)[0]
+    rank = int(job.recorded[work[job.recorded].argmax()])
+    if rank not in named and _overloaded(model, work, rank):
+        ns = blame.beyond_the_median(model, work, rank)
+        amount = _amount(model, ns, model.recorded)
+        text = f"Rank {rank} works {amount} longer outside MPI than the median of the others."
+        text += _why(model, rank, ns, alike(since=start, start=[start], end=end))
+        yield {"kind": "imbalance", "rank": rank, "ns": ns, "text": text}
+
+
 def _late_ranks(model: Model) -> Iterator[Finding]:
     """For each rank and call site, the wait that it causes beyond the wait that it suffers."""
     waits = blame.traced_back(model)
@@ -115,7 +142,9 @@ def _late_ranks(model: Model) -> Iterator[Finding]:
     for origin, name, site, ns, _ in caused.itertuples(index=False):
         these = take(waits, waits["origin"] == origin)
         these = take(these, (these["name"] == name) & (these["site"] == site))
-        if blame.stuck_like_the_others(model, origin, these):
+        work, stuck = blame.own_work(model, these["since"].min(), these["end"].max())
+        # Where MPI is slow even with nobody late, only more work shows that a rank is to blame.
+        if 4 * stuck[origin] > ns and not _overloaded(model, work, origin):
             continue
         longest, ranks = _longest(these), blame.main_ranks(these, "rank")
         who = rank_list(ranks) if len(ranks) == 1 else counted(len(ranks), "rank")
@@ -228,7 +257,8 @@ def findings(trace: Trace, *, most_events: int | None = None) -> pd.DataFrame:
             "memory: `ranktrace findings` searches all of it."
         )
         rows.append({"kind": "part", "start": start, "end": end, "text": text})
-    found = [*_late_ranks(model), *_never_returned(model), *_late_finish(model), *_idle_gpus(model)]
+    found = [*_late_ranks(model), *_never_returned(model), *_late_finish(model)]
+    found += [*_imbalance(model, {row["rank"] for row in found}), *_idle_gpus(model)]
     for row in sorted(found, key=lambda row: -row["ns"]):
         share = row["ns"] / row.get("of", model.recorded)
         rows.append({**row, "seconds": row["ns"] / 1e9, "share": share})

@@ -8,7 +8,7 @@ import pandas as pd
 from ranktrace.analysis.causes.kinds import Wait
 from ranktrace.analysis.causes.lanes import Moments, Spans
 from ranktrace.analysis.causes.model import Model
-from ranktrace.analysis.causes.rows import pick, take, totals
+from ranktrace.analysis.causes.rows import alike, pick, take, totals
 from ranktrace.analysis.matching import numbered
 from ranktrace.trace import Array, Columns
 
@@ -17,13 +17,16 @@ PLACE = ["origin", "name", "site"]
 _OF_TWO = [kind for kind in Wait if kind.name.endswith(("SENDER", "RECEIVER", "EVENT"))]
 # A rank that is held up now and then must not water down what the others lose.
 _MAIN = 0.1
-_UNUSUAL = 2
+# A range has the excess of those inside it, and one that comes so close is the more telling.
+_NEARLY = 0.8
 
 
 def traced_back(model: Model) -> Columns:
     """The blamed waits, with `site`, `origin`, and `since` when they were building up.
 
     If for most of a wait its cause was waiting too, the two have one origin; else it is the cause.
+    `ns` leaves out the share in which the origin was itself held in MPI: it was then not late from
+    work of its own. That is how ranks look that share too few cores.
     """
     waits = model.with_sites(take(model.waits, model.waits["cause"] >= 0))
     start, end = waits["start"], waits["end"]
@@ -33,8 +36,10 @@ def traced_back(model: Model) -> Columns:
     first = np.where((earlier >= 0) & (2 * shared > end - start), earlier, np.arange(len(end)))
     while ((further := first[first]) != first).any():
         first = further
-    waits.update(origin=waits["cause"][first], since=_since(model, waits, ends))
-    return take(waits, waits["origin"] != waits["rank"])
+    held = model.host.communicating({"lane": waits["to_lane"], "start": start, "end": end})
+    ns = np.rint(waits["ns"] * (1 - held / (end - start))[first]).astype(np.int64)
+    waits.update(origin=waits["cause"][first], since=_since(model, waits, ends), ns=ns)
+    return take(waits, (waits["origin"] != waits["rank"]) & (ns > 0))
 
 
 def _since(model: Model, waits: Columns, ends: Moments) -> Array:
@@ -78,21 +83,20 @@ def main_ranks(waits: Columns, column: str) -> list[int]:
     return [int(rank) for rank in np.flatnonzero(ns >= ns.max() * _MAIN)]
 
 
-def stuck_like_the_others(model: Model, rank: int, waits: Columns) -> bool:
-    """Whether a rank spent most of the waits in MPI functions that take the others as long.
+def own_work(model: Model, start: int, end: int) -> tuple[Array, Array]:
+    """By rank, in a stretch of the run: the time outside MPI, and that in it but in no wait."""
+    job, waits = model.job, model.waits
+    end_of_rank = np.clip(job.finishes["time"], start, end)
+    held = model.host.communicating(alike(lane=job.finishes["lane"], start=start, end=end_of_rank))
+    inside = np.clip(waits["end"], start, end) - np.clip(waits["start"], start, end)
+    waited = np.bincount(waits["rank"], inside * (waits["to_lane"] >= 0), job.size)
+    return end_of_rank - start - held, held - waited
 
-    It then was not late from work of its own: that is how ranks look that share too few cores.
-    """
-    calls = {name: model.job.mpi[name] for name in ("rank", "name", "start", "end", "between")}
-    calls["start"] = calls["start"] + calls.pop("between")
-    sums = totals({**calls, "ns": calls["end"] - calls["start"]}, ["name", "rank"])
-    ns, own = pd.Series(sums["ns"], sums["name"]), sums["rank"] == rank
-    ratio = ns[own] / ns[~own].groupby(level=0).median()
-    usual = np.isin(calls["name"], ratio.index[ratio < _UNUSUAL]) & (calls["rank"] == rank)
-    spans = {name: waits[name] for name in ("start", "end")}
-    parts = Spans(calls["start"][usual], calls["end"][usual]).split(spans, "call")
-    lengths = parts["end"] - parts["start"]
-    return bool(2 * lengths[parts["call"] >= 0].sum() > lengths.sum())
+
+def beyond_the_median(model: Model, values: Array, rank: int) -> float:
+    """A rank's value less the median of the other ranks'."""
+    others = np.setdiff1d(model.job.recorded, [rank])
+    return float(values[rank] - np.median(values[others])) if len(others) else 0
 
 
 def excess(rows: Columns, rank: int, during: Spans) -> tuple[int, float, float]:
@@ -101,12 +105,12 @@ def excess(rows: Columns, rank: int, during: Spans) -> tuple[int, float, float]:
     Gives the name, the excess, and the ratio; zeros if no name is the rank's and another's too.
     """
     inside = during.at(rows["end"] - 1) >= 0
-    rows = take({name: rows[name] for name in ("rank", "name", "start", "end")}, inside)
-    sums = totals({**rows, "ns": rows["end"] - rows["start"]}, ["name", "rank"])
+    rows = take({name: rows[name] for name in ("rank", "name", "ns")}, inside)
+    sums = totals(rows, ["name", "rank"])
     ns, own = pd.Series(sums["ns"], sums["name"]), sums["rank"] == rank
     usual = ns[~own & (sums["ns"] > 0)].groupby(level=0).median()
     more = (ns[own] - usual).dropna()
-    if more.empty:
+    if not (more > 0).any():
         return 0, 0, 0
-    name = int(more.idxmax())
+    name = int((more[more >= _NEARLY * more.max()] / usual).idxmax())
     return name, more[name], 1 + more[name] / usual[name]

@@ -45,6 +45,23 @@ class Host:
         return Spans(np.append(start, cuda_start), np.append(end, cuda_end))
 
     @cached_property
+    def _communication(self) -> Spans:
+        calls = self.job.mpi
+        pair, count = numbered(calls["rank"], calls["name"])
+        own, every = np.bincount(pair, minlength=count)[pair], np.bincount(calls["name"])
+        usual = own * (len(self.job.recorded) - 1) <= 4 * (every[calls["name"]] - own)
+        usual &= ~self.job.matches(calls["name"], "MPI_File_.*")
+        start, end = self._keys(calls)
+        return Spans((start + calls["between"])[usual], end[usual])
+
+    def communicating(self, pieces: Columns) -> Array:
+        """Each piece's time in MPI, but for I/O and for functions that are its rank's own task.
+
+        Those are the ones that it calls four times as often as the other ranks.
+        """
+        return self._communication.cover(*self._keys(pieces))
+
+    @cached_property
     def _ranges(self) -> Spans:
         return Spans.innermost(*self._keys(self.job.ranges))
 
@@ -59,6 +76,12 @@ class Host:
             for domain, name in zip(domains[rows], names[rows])
         ]
         return np.array(texts, np.int32)[pair]
+
+    @cached_property
+    def range_work(self) -> Array:
+        """Each range's time without that of `communicating`."""
+        ranges = self.job.ranges
+        return np.asarray(ranges["end"] - ranges["start"] - self.communicating(ranges))
 
     def unrecorded(self, parts: str, tables: str) -> Spans:
         """The times, by rank, in which none of the parts was on, or the tables lost rows."""

@@ -73,6 +73,18 @@ class Spans:
         """The number of the span that holds each key, or -1."""
         return self._number(self._edges.searchsorted(keys, "right") - 1)
 
+    def cover(self, start: Array, end: Array) -> Array:
+        """How much of each stretch between two keys lies in spans."""
+        lengths = np.diff(self._edges)
+        lengths[::2] = 0
+        before = lengths.cumsum() - lengths
+
+        def until(keys: Array) -> Array:
+            slot = self._edges.searchsorted(keys, "right") - 1
+            return np.asarray(before[slot] + (slot & 1) * (keys - self._edges[slot]))
+
+        return np.asarray(until(end) - until(start))
+
     def split(self, pieces: Columns, column: str) -> Columns:
         """Cut pieces, whose `start` and `end` are keys, wherever a span begins or ends.
 
