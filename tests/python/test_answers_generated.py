@@ -314,6 +314,9 @@ def test_more_work_is_a_finding_where_no_wait_is_known(ask):
     for rank in (0, 1):
         job.mpi(rank, "MPI_Win_lock", 300, 900)
     assert ask(job, "findings").text[0].startswith("Rank 2 works 600 ms (60% of the run) longer")
+    job.nccl(2, "Recv", 300, 900, other=0, gpu_start=300 * MS, gpu_end=900 * MS)
+    job.nccl(0, "Send", 899, 900, other=2, gpu_start=899 * MS, gpu_end=900 * MS)
+    assert list(ask(job, "findings")["rank"]) == [0]
 
 
 def test_a_chain_is_traced_to_its_head(ask):

@@ -11,7 +11,7 @@ from ranktrace import schema
 from ranktrace.analysis import frames
 from ranktrace.analysis.causes import blame
 from ranktrace.analysis.causes.host import Doing
-from ranktrace.analysis.causes.kinds import Wait
+from ranktrace.analysis.causes.kinds import IN_NCCL, Wait
 from ranktrace.analysis.causes.lanes import Spans
 from ranktrace.analysis.causes.model import Model
 from ranktrace.analysis.causes.rows import alike, take, totals
@@ -41,6 +41,7 @@ _COLUMNS = {
     "line": 0,
     "text": "",
 }
+_ON_GPUS_OF_OTHERS = [*IN_NCCL.values(), Wait.IPC_EVENT]
 _ON_GPU = {Doing.KERNEL: "kernel", Doing.COPY: "copy", Doing.MEMSET: "fill"}
 
 
@@ -125,6 +126,9 @@ def _imbalance(model: Model, named: set[int]) -> Iterator[Finding]:
         return
     work = blame.own_work(model, start, end)[0]
     rank = int(job.recorded[work[job.recorded].argmax()])
+    # A rank that waits for NCCL or for an IPC event is outside MPI too.
+    own = (model.waits["rank"] == rank) & np.isin(model.waits["kind"], _ON_GPUS_OF_OTHERS)
+    work[rank] -= model.waits["ns"][own].sum()
     if rank not in named and _overloaded(model, work, rank):
         ns = blame.beyond_the_median(model, work, rank)
         amount = _amount(model, ns, model.recorded)
@@ -144,7 +148,8 @@ def _late_ranks(model: Model) -> Iterator[Finding]:
         these = take(these, (these["name"] == name) & (these["site"] == site))
         work, stuck = blame.own_work(model, these["since"].min(), these["end"].max())
         # Where MPI is slow even with nobody late, only more work shows that a rank is to blame.
-        if 4 * stuck[origin] > ns and not _overloaded(model, work, origin):
+        in_mpi = (these["to_lane"] >= 0).any()
+        if in_mpi and 4 * stuck[origin] > ns and not _overloaded(model, work, origin):
             continue
         longest, ranks = _longest(these), blame.main_ranks(these, "rank")
         who = rank_list(ranks) if len(ranks) == 1 else counted(len(ranks), "rank")
