@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -12,6 +13,35 @@ from ranktrace.trace import Array
 
 # As the recorder stores its tables.
 _CHUNK_ROWS, _DEFLATE_LEVEL = 1 << 14, 1
+
+
+class Draft(io.FileIO):
+    """A file for HDF5 to write into. HDF5 crashes after a failed write, so it is told of none."""
+
+    _failure: OSError | None = None
+
+    def write(self, data: Any, /) -> int:
+        """Write all of the data, or keep the reason why not."""
+        whole = rest = memoryview(data).cast("B")
+        try:
+            while len(rest) and not self._failure:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self._failure = error
+        return len(whole)
+
+    def truncate(self, size: int | None = None, /) -> int:
+        """As `write`."""
+        try:
+            super().truncate(size)
+        except OSError as error:
+            self._failure = self._failure or error
+        return size or 0
+
+    def require_written(self) -> None:
+        """Raise the OSError of the first write that failed."""
+        if self._failure:
+            raise self._failure
 
 
 class TableWriter:

@@ -1,6 +1,7 @@
 """Random cuts of generated and recorded traces: valid, complete, and true to their source."""
 
 import random
+import resource
 from pathlib import Path
 
 import numpy as np
@@ -106,6 +107,18 @@ def test_a_cut_says_what_it_is_and_its_gaps_count_for_nothing(tmp_path, capsys):
         ranktrace.cut(trace, tmp_path / "again.h5", ranks=[2])
     capsys.readouterr()
     assert cli.main(["check", str(tmp_path / "again.h5")]) == 0
+
+
+def test_a_cut_that_finds_no_room_gets_one_line_and_leaves_nothing(tmp_path, capsys):
+    path, limits = small_job().write(tmp_path / "t.h5"), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
+    try:
+        status = cli.main(["cut", str(path), "--ranks", "0", "-o", str(tmp_path / "new")])
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert status == 1
+    assert capsys.readouterr().err == f"ranktrace: cannot write {tmp_path}/new: File too large\n"
+    assert list(tmp_path.iterdir()) == [path]
 
 
 @pytest.mark.parametrize(

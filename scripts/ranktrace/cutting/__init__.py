@@ -18,7 +18,7 @@ from ranktrace.errors import TraceError, UsageError
 from ranktrace.selection import Window
 from ranktrace.terminal import duration
 from ranktrace.trace import BLOCK_ROWS, Array, Columns, Ranks, Trace
-from ranktrace.writing import TableWriter, write_strings
+from ranktrace.writing import Draft, TableWriter, write_strings
 
 # For a trace that has no /windows of its own.
 _WINDOW_COLUMNS = {
@@ -47,13 +47,12 @@ def cut(
             raise UsageError(f"{target} is {what}: choose another path")
         draft = target.resolve().with_name(f".ranktrace-cut-{os.getpid()}.partial")
         try:
-            # HDF5 does not recover from a failed write of its own, and tells its cause poorly.
-            with draft.open("w+b") as stream:
+            with Draft(draft, "w+") as stream:
                 marks = choice.choose(trace, chosen, time)
                 rows = {table: np.flatnonzero(kept) for table, kept in marks.items()}
                 with h5py.File(stream, "w") as file:
-                    _write(restating.Cut(trace, chosen, time, rows), file)
-                stream.flush()
+                    _write(restating.Cut(trace, chosen, time, rows), file, stream)
+                stream.require_written()
                 os.fsync(stream.fileno())
             draft.replace(target.resolve())
         finally:
@@ -101,7 +100,7 @@ def _renumbered(references: Array, kept: Array) -> Array:
     return np.asarray(np.where(kept[place] == references, place, -1))
 
 
-def _write(cut: restating.Cut, file: h5py.File) -> None:
+def _write(cut: restating.Cut, file: h5py.File, stream: Draft) -> None:
     trace = cut.trace
     file.attrs.update(trace.file.attrs)
     # Only the text that is used goes along, in the order in which it is met.
@@ -120,6 +119,7 @@ def _write(cut: restating.Cut, file: h5py.File) -> None:
                         block[name] = np.array(new, np.int64)[codes]
                 count = len(next(iter(block.values())))
                 writer.append(block, count)
+                stream.require_written()
                 advance(count)
             writer.close(trace.length("ranks"))
     texts = [*trace.strings, *cut.added]
