@@ -35,6 +35,11 @@ int gpu_attach_nvtx(const void *(*get_export_table)(uint32_t id))
     return nvtx_attach(get_export_table);
 }
 
+int gpu_attach_nvtx_extension(const void *module)
+{
+    return nvtx_attach_extension(module);
+}
+
 bool gpu_holds(const void *address)
 {
     if (!callbacks_saw_context() || !address)

@@ -13,8 +13,9 @@ bool gpu_start(const struct options *options, bool inside_cuda);
 /* Whether the program has had a CUDA context since then. Any thread. */
 bool gpu_was_used(void);
 
-/* For InitializeInjectionNvtx2, with its argument and its result. Any thread, at any time. */
+/* For NVTX's two entries, with their arguments and results. Any thread, at any time. */
 int gpu_attach_nvtx(const void *(*get_export_table)(uint32_t id));
+int gpu_attach_nvtx_extension(const void *module);
 
 /* Whether the address is in device or managed memory. Any thread, once gpu_start has given true. */
 bool gpu_holds(const void *address);

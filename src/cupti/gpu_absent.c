@@ -24,6 +24,11 @@ int gpu_attach_nvtx(const void *(*get_export_table)(uint32_t id))
     return nvtx_attach(get_export_table);
 }
 
+int gpu_attach_nvtx_extension(const void *module)
+{
+    return nvtx_attach_extension(module);
+}
+
 void stream_name(void *stream, const char *name)
 {
     (void)stream, (void)name;

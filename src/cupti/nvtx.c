@@ -360,3 +360,39 @@ int nvtx_attach(const void *(*get_export_table)(uint32_t id))
     }
     return 1;
 }
+
+/* These take payloads after the arguments given here. A name would be in those, by a schema. */
+#define NAME_IN_PAYLOAD "(named by a payload)"
+
+static void payload_mark(uintptr_t domain)
+{
+    annotate(KIND_mark, nvtx_domain(domain), 0, NULL, narrow(NAME_IN_PAYLOAD));
+}
+
+static int payload_push(uintptr_t domain)
+{
+    return annotate(KIND_range_push, nvtx_domain(domain), 0, NULL, narrow(NAME_IN_PAYLOAD));
+}
+
+static uint64_t payload_start(uintptr_t domain)
+{
+    return start_range(nvtx_domain(domain), NULL, narrow(NAME_IN_PAYLOAD));
+}
+
+/* A range may begin by a plain function and end by one of these, as NCCL's do. */
+int nvtx_attach_extension(const void *module)
+{
+    const nvtx_function functions[] = {[2] = (nvtx_function)payload_mark,
+                                       [3] = (nvtx_function)payload_push,
+                                       [4] = (nvtx_function)domain_pop,
+                                       [5] = (nvtx_function)payload_start,
+                                       [6] = (nvtx_function)domain_end};
+    const struct nvtx_extension *extension = module;
+    if (!extension || extension->size < sizeof *extension)
+        return 0;
+    if (extension->id == NVTX_PAYLOAD_EXTENSION && extension->segment_count > 0)
+        for (size_t i = 0; i < COUNT_OF(functions) && i < extension->segments->count; i++)
+            if (functions[i])
+                extension->segments->slots[i] = functions[i];
+    return 1;
+}

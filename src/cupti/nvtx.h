@@ -8,6 +8,9 @@
 /* For InitializeInjectionNvtx2, with its argument and its result. Any thread, at any time. */
 int nvtx_attach(const void *(*get_export_table)(uint32_t id));
 
+/* The same for InitializeInjectionNvtxExtension. */
+int nvtx_attach_extension(const void *module);
+
 /* Between these two there is a spool. The second may come in the child of a fork. */
 void nvtx_start(const struct options *options);
 void nvtx_stop(void);

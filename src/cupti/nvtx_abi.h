@@ -61,4 +61,15 @@ struct nvtx_resource {
     struct nvtx_message message;
 };
 
+enum { NVTX_PAYLOAD_EXTENSION = 2 };
+
+struct nvtx_extension {
+    uint16_t version, size, id, compatibility;
+    size_t segment_count;
+    struct {
+        size_t id, count;
+        nvtx_function *slots;
+    } * segments;
+};
+
 #endif

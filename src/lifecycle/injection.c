@@ -48,6 +48,11 @@ EXPORTED int InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t i
     return gpu_attach_nvtx(get_export_table);
 }
 
+EXPORTED int InitializeInjectionNvtxExtension(const void *module)
+{
+    return gpu_attach_nvtx_extension(module);
+}
+
 static void say_if_cuda_went_elsewhere(void)
 {
     const char *tool = variable_of_another_tool(CUDA_VARIABLE);

@@ -26,3 +26,8 @@ if(RANKTRACE_HAVE_NVCC)
   add_executable(annotated_gpu annotated_gpu.cu)
   target_link_libraries(annotated_gpu PRIVATE MPI::MPI_C Threads::Threads ${CMAKE_DL_LIBS})
 endif()
+
+if(EXISTS ${NVTX_INCLUDE_DIR}/nvtx3/nvToolsExtPayload.h)
+  add_executable(with_payloads with_payloads.c)
+  target_link_libraries(with_payloads PRIVATE MPI::MPI_C ${CMAKE_DL_LIBS})
+endif()

@@ -234,3 +234,15 @@ def test_the_header_needs_no_linking_and_finds_the_library(tmp_path, variables, 
     result = execute([program("tests/nvtx/labelled")], tmp_path, **variables)
     assert (result.returncode, result.stdout, result.stderr) == (0, printed + "\n", "")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_functions_that_take_payloads_begin_and_end_ranges(tmp_path):
+    command = "env", f"NVTX_INJECTION64_PATH={LIBRARY}", program("tests/nvtx/with_payloads")
+    trace = whole(traced(tmp_path, 1, *command))
+    unnamed = "(named by a payload)"
+    assert trace.rows("ranges", "name", "domain", "depth", "finished") == [
+        ("plain", "library", 0, 1),
+        (unnamed, "library", 0, 1),
+        (unnamed, "library", -1, 1),
+    ]
+    assert list(trace["marks"].name) == [unnamed]
