@@ -2,6 +2,7 @@
 
 #include "core/array.h"
 #include "core/failure.h"
+#include "core/journal.h"
 #include "core/notes.h"
 #include "core/options.h"
 #include "core/switches.h"
@@ -300,6 +301,14 @@ static void follow_switch(const CUpti_CallbackData *data)
     pthread_mutex_unlock(&sampling.lock);
 }
 
+/* Starting a sampler takes tenths of a second, which would look like the program's. */
+static void record_overhead(int64_t began)
+{
+    struct overhead_record spent = {began, clock_now() - began, journal_text("pc_sampling")};
+    if (!put_overhead(&this_lane, spent))
+        lane_lose(&this_lane, TABLE_gpu_overhead);
+}
+
 void pc_sampling_before_launch(const CUpti_CallbackData *data)
 {
     if (sampling.mode == PC_SAMPLING_OFF)
@@ -319,9 +328,12 @@ void pc_sampling_before_launch(const CUpti_CallbackData *data)
     if (sampling.serializing && sampling.obstacle)
         stop_samplers();
     if (data->context && !off) {
+        int64_t began = clock_now();
         familiar.context = data->contextUid + 1;
         familiar.generation = sampling.generation;
         consider(data->context, restart);
+        if (!settled && switch_is_on(PART_gpu))
+            record_overhead(began);
     }
     if (sampling.serializing && !off && launches_graph(data))
         check_graph_is_not_first(data->context);

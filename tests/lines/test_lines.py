@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 
+import h5py
 import pytest
 
 import ranktrace
@@ -253,3 +254,19 @@ def test_without_the_symbolizer_samples_keep_their_function_and_cubin(tmp_path):
     trace = Trace(tmp_path / "bare.h5").check()
     assert lines(of_cubin(trace, cubin("lines"))) == {("", 0, "")}
     assert trace["notes"].text.str.contains("symbolizer is missing").any()
+
+
+def test_the_start_of_sampling_is_overhead_and_a_long_one_is_said_first(tmp_path):
+    trace = run(tmp_path, [f"load {cubin('lines')}", "launch planted", "launch planted"]).trace
+    assert list(trace["gpu/overhead"].kind) == ["pc_sampling"]
+
+    def kinds_with_share(share):
+        with h5py.File(trace.path, "r+") as file:
+            row = file["gpu/overhead"][0]
+            row["end"] = row["start"] + share * file["ranks"][0]["recorded_until"]
+            file["gpu/overhead"][0] = row
+        with ranktrace.open(trace.path) as opened:
+            return list(ranktrace.findings(opened).kind)
+
+    assert "overhead" not in kinds_with_share(0.01)
+    assert kinds_with_share(0.1)[0] == "overhead"

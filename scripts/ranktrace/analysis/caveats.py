@@ -13,7 +13,11 @@ from ranktrace.trace import Trace
 
 Finding = dict[str, Any]
 
-KINDS = ("missing", "incomplete", "lost", "window", "part")
+KINDS = ("missing", "incomplete", "lost", "window", "overhead", "part")
+
+# The kinds of /gpu/overhead that hold a launch up, and how much of a rank's time is worth a word.
+_OWN_WORK = {"pc_sampling": "starting PC sampling", "kernel_counters": "counting kernels"}
+_LEAST_OVERHEAD = 0.02
 
 
 def _about(kind: str, ranks: pd.Series[int], text: str, **more: object) -> Finding:
@@ -68,6 +72,23 @@ def _of_windows(trace: Trace) -> Iterator[Finding]:
     yield _about("window", windows["rank"], text, **span)
 
 
+def _of_overhead(trace: Trace) -> Iterator[Finding]:
+    if "gpu/overhead" not in trace or not set(_OWN_WORK) & set(trace.strings):
+        return
+    rows, ranks = trace["gpu/overhead"], trace["ranks"]
+    for kind, work in _OWN_WORK.items():
+        own = rows[rows["kind"] == kind]
+        ns = (own["end"] - own["start"]).groupby(own["rank"]).sum()
+        recorded_ns = (ranks["recorded_until"] - ranks["recorded_from"])[ns.index]
+        if len(ns := ns[ns > _LEAST_OVERHEAD * recorded_ns]):
+            who, own = ns.index.to_series(), own[own["rank"].isin(ns.index)]
+            text = (
+                f"Overhead: {work} held up launches on {rank_list(who)} for "
+                f"{duration(ns.max() / 1e9)}, which the times below include."
+            )
+            yield _about("overhead", who, text, start=own["start"].min(), end=own["end"].max())
+
+
 def caveats(trace: Trace) -> list[Finding]:
-    """Missing and incomplete ranks, losses, and windows; each with the first rank concerned."""
-    return [*_of_ranks(trace), *_of_losses(trace), *_of_windows(trace)]
+    """Missing and incomplete ranks, losses, windows and our delays; each with its first rank."""
+    return [*_of_ranks(trace), *_of_losses(trace), *_of_windows(trace), *_of_overhead(trace)]
