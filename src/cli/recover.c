@@ -1,5 +1,6 @@
 /* `ranktrace recover`: finds one job's spools, and merges them in this process. */
 #include "cli/commands.h"
+#include "cli/running_job.h"
 #include "cli/spool_choice.h"
 #include "core/failure.h"
 #include "core/files.h"
@@ -213,7 +214,9 @@ int command_recover(int argc, char **argv)
         return EXIT_WRONG_CALL;
     }
     bool written = recover(&recovery, argv + optind, output);
-    if (!written)
+    if (written)
+        running_jobs_clear_away(output);
+    else
         say("%s.", failure());
     for (size_t i = 0; i < recovery.found.count; i++)
         free(recovery.found.at[i].folder);

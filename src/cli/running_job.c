@@ -116,6 +116,16 @@ static bool list_jobs(const char *folder, const char *id, struct running_jobs *j
     return jobs->count || !*refusal || fail("%s", refusal);
 }
 
+void running_jobs_clear_away(const char *trace)
+{
+    char path[PATH_MAX];
+    struct running_jobs jobs = {0};
+    if (path_absolute(trace, path))
+        list_jobs(dirname(path), "", &jobs);
+    failure_clear();
+    ARRAY_FREE(&jobs);
+}
+
 static void keep_if(struct running_jobs *jobs, bool (*wanted)(struct running_job *, const char *),
                     const char *argument)
 {

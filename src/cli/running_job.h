@@ -37,6 +37,9 @@ struct running_job {
 /* `where` is a folder or a trace's path, and `id` the beginning of the job's id, or "". */
 bool running_job_find(const char *where, const char *id, struct running_job *job);
 
+/* Removes the control folders that killed jobs have left beside this trace. */
+void running_jobs_clear_away(const char *trace);
+
 /* Fills in the command's serial, time and delay, sends it, and waits for the ranks that have
  * joined: for `patience_ns` longer than they should need. */
 bool running_job_ask(struct running_job *job, struct control_command command, int64_t patience_ns);

@@ -62,9 +62,9 @@ static void store_pair(const char *key, const char *value)
 static void store_batch_job(void)
 {
     static const char *const variables[] = {
-        "SLURM_JOB_ID",       "SLURM_JOB_NODELIST",  "SLURM_JOB_NAME",      "SLURM_CLUSTER_NAME",
-        "SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_ID", "SLURM_RESTART_COUNT", "PBS_JOBID",
-        "LSB_JOBID"};
+        "SLURM_JOB_ID",        "SLURM_JOB_NODELIST", "SLURM_JOB_NAME",
+        "SLURM_CLUSTER_NAME",  "SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_ID",
+        "SLURM_RESTART_COUNT", "PBS_JOBID",          "LSB_JOBID"};
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
         const char *value = getenv(variables[i]);
         if (value && *value)

@@ -33,12 +33,12 @@ static void convert_own_ranks(const struct merge_request *request, struct share 
     }
 }
 
-/* An event is a row with a time span of its own. */
+/* An event is a row with a time span of its own, other than those about the recording. */
 static void tally(const struct link *link, const struct share *share, int64_t totals[TALLIES])
 {
     int64_t own[TALLIES] = {share->incomplete_ranks, share->lost_rows, share->uncounted_losses};
     for (enum table table = 0; table < TABLE_COUNT; table++)
-        if (table != TABLE_losses && table_column(table, "start"))
+        if (table != TABLE_losses && table != TABLE_windows && table_column(table, "start"))
             own[EVENTS] += share->tables[table]->count;
     tree_scan(link, TREE_SUM, own, TALLIES, NULL, totals);
 }

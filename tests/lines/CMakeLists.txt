@@ -16,6 +16,9 @@ add_cubin(debug -arch=sm_80 -G)
 add_cubin(bare -arch=sm_90)
 add_custom_target(cubins ALL DEPENDS ${cubins})
 
+# Never built: it tells the linters how to compile the file.
+add_library(kernels_as_object OBJECT EXCLUDE_FROM_ALL kernels.cu)
+
 add_executable(sampled sampled.c)
 target_link_libraries(sampled PRIVATE mock MPI::MPI_C)
 

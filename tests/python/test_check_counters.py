@@ -39,16 +39,17 @@ def broken_rules(job, folder):
         return list(ranktrace.check(trace).query("status != 'held'").rule)
 
 
-@pytest.mark.parametrize(
-    ("table", "row", "change", "broken"),
-    [
-        ("gpu/counter_samples", 0, {"end": 2100}, []),
-        ("gpu/counter_samples", 0, {"end": 2101}, ["counter-samples-apart"]),
-        ("gpu/counter_samples", 0, {"metric": "c.sum"}, ["counters-described"]),
-        ("gpu/metrics", 2, {"mode": "over_time"}, ["counters-described"]),
-        ("gpu/kernel_counters", 0, {"duration_ns": 501}, ["counted-within-launch"]),
-    ],
-)
+FAULTS = [
+    ("gpu/counter_samples", 0, {"end": 2100}, []),
+    ("gpu/counter_samples", 0, {"end": 2101}, ["counter-samples-apart"]),
+    ("gpu/counter_samples", 0, {"metric": "c.sum"}, ["counters-described"]),
+    ("gpu/metrics", 2, {"mode": "over_time"}, ["counters-described"]),
+    ("gpu/kernel_counters", 0, {"duration_ns": 501}, ["counted-within-launch"]),
+]
+RULES = {rule for *_, broken in FAULTS for rule in broken}
+
+
+@pytest.mark.parametrize(("table", "row", "change", "broken"), FAULTS)
 def test_a_planted_fault_breaks_its_rule(job, tmp_path, table, row, change, broken):
     job.rows[table][row].update(change)
     assert broken_rules(job, tmp_path) == broken

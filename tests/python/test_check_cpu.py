@@ -19,6 +19,9 @@ def job(monkeypatch):
     for table, columns in COLUMNS.items():
         monkeypatch.setitem(generated_trace.LAYOUT, table, columns)
     job, ms = generated_trace.GeneratedTrace(), 10**6
+    for rank in (0, 1):
+        edges = {"opened_by": "start", "closed_by": "end"}
+        job.add("windows", rank=rank, start=0, end=generated_trace.UNTIL, part="cpu", **edges)
     for rank, thread in ((0, 0), (0, 1), (1, 1)):
         own = {"rank": rank, "thread": thread}
         for i, state in enumerate(("sampled", "sampled", "blocked")):
@@ -29,22 +32,23 @@ def job(monkeypatch):
     return job
 
 
-@pytest.mark.parametrize(
-    ("table", "row", "change", "broken"),
-    [
-        ("cpu/samples", 0, {}, []),
-        ("cpu/samples", 2, {"state": "off"}, []),
-        ("cpu/samples", 2, {"on_cpu": 1}, ["cpu-states"]),
-        ("cpu/samples", 2, {"state": "asleep"}, ["cpu-states"]),
-        ("cpu/samples", 1, {"start": 10**6 - 1, "end": 2 * 10**6 - 1}, ["cpu-no-overlap"]),
-        ("cpu/sampling", 1, {"thread": 0}, ["cpu-no-overlap", "cpu-totals"]),
-        ("cpu/samples", 0, {"state": "unsampled"}, ["cpu-totals"]),
-        ("cpu/samples", 0, {"start": 1}, ["cpu-totals"]),
-        ("cpu/samples", 8, {"thread": 5}, ["cpu-totals"]),
-        ("cpu/sampling", 2, {"rate_reached": 999}, ["cpu-rate"]),
-        ("cpu/sampling", 2, {"cpu_ns": 0}, ["cpu-rate"]),
-    ],
-)
+FAULTS = [
+    ("cpu/samples", 0, {}, []),
+    ("cpu/samples", 2, {"state": "off"}, []),
+    ("cpu/samples", 2, {"on_cpu": 1}, ["cpu-states"]),
+    ("cpu/samples", 2, {"state": "asleep"}, ["cpu-states"]),
+    ("cpu/samples", 1, {"start": 10**6 - 1, "end": 2 * 10**6 - 1}, ["cpu-no-overlap"]),
+    ("cpu/sampling", 1, {"thread": 0}, ["cpu-no-overlap", "cpu-totals"]),
+    ("cpu/samples", 0, {"state": "unsampled"}, ["cpu-totals"]),
+    ("cpu/samples", 0, {"start": 1}, ["cpu-totals"]),
+    ("cpu/samples", 8, {"thread": 5}, ["cpu-totals"]),
+    ("cpu/sampling", 2, {"rate_reached": 999}, ["cpu-rate"]),
+    ("cpu/sampling", 2, {"cpu_ns": 0}, ["cpu-rate"]),
+]
+RULES = {rule for *_, broken in FAULTS for rule in broken}
+
+
+@pytest.mark.parametrize(("table", "row", "change", "broken"), FAULTS)
 def test_a_planted_fault_breaks_its_rule(job, tmp_path, table, row, change, broken):
     job.rows[table][row].update(change)
     with ranktrace.open(job.write(tmp_path / "t.h5")) as trace:

@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 
 import ranktrace
+import test_check_counters
+import test_check_cpu
 import test_check_format
 import test_check_ipc
+import test_check_windows
 import test_hotspots
 import test_ranges
 from generated_trace import CLOCK_ERROR, GPU_CLOCK_ERROR, UNTIL, GeneratedTrace, small_job
@@ -610,6 +613,7 @@ def test_every_rule_has_a_violation_and_an_accepted_case(tmp_path):
     rules = set(check(small_job(), tmp_path).index)
     scenarios = {case.values[0] for case in SCENARIOS} | set(test_ranges.RULES)
     scenarios |= set(test_hotspots.RULES)
+    scenarios |= test_check_counters.RULES | test_check_cpu.RULES | test_check_windows.RULES
     scenarios |= dict(test_check_ipc.ACCEPTED).keys() & dict(test_check_ipc.VIOLATIONS).keys()
     assert scenarios | {case[0] for case in test_check_format.VIOLATIONS} == rules
     assert scenarios | {case[0] for case in test_check_format.ACCEPTED} == rules

@@ -74,9 +74,9 @@ def declare(table, column, word):
 def further_table(kernel=0, indexed=True):
     def edit(file):
         data = np.array([(0, kernel, 0.5)], [("rank", "i4"), ("kernel", "i8"), ("value", "f8")])
-        store_table(file, "gpu/metrics", data, ["rank", "row:gpu/kernels", "number"])
+        store_table(file, "gpu/further", data, ["rank", "row:gpu/kernels", "number"])
         if indexed:
-            store_indexes(file, "gpu/metrics", data, 3)
+            store_indexes(file, "gpu/further", data, 3)
 
     return edit
 

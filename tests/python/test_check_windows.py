@@ -32,20 +32,21 @@ def job(monkeypatch):
     return job
 
 
-@pytest.mark.parametrize(
-    ("table", "row", "change", "broken"),
-    [
-        ("windows", 0, {}, []),
-        ("windows", 0, {"end": 1}, ["window-edges"]),
-        ("windows", 4, {"end": UNTIL - 1}, ["window-edges"]),
-        ("windows", 4, {"end": UNTIL + 1, "closed_by": "time"}, ["window-edges"]),
-        ("windows", 5, {"start": 1}, ["window-edges"]),
-        ("windows", 4, {"start": 199}, ["window-no-overlap"]),
-        ("windows", 5, {"part": "mpi"}, ["cpu-in-windows"]),
-        ("cpu/samples", 0, {"start": 99}, ["cpu-in-windows"]),
-        ("cpu/samples", 0, {"end": 201}, ["cpu-in-windows"]),
-    ],
-)
+FAULTS = [
+    ("windows", 0, {}, []),
+    ("windows", 0, {"end": 1}, ["window-edges"]),
+    ("windows", 4, {"end": UNTIL - 1}, ["window-edges"]),
+    ("windows", 4, {"end": UNTIL + 1, "closed_by": "time"}, ["window-edges"]),
+    ("windows", 5, {"start": 1}, ["window-edges"]),
+    ("windows", 4, {"start": 199}, ["window-no-overlap"]),
+    ("windows", 5, {"part": "mpi"}, ["cpu-in-windows"]),
+    ("cpu/samples", 0, {"start": 99}, ["cpu-in-windows"]),
+    ("cpu/samples", 0, {"end": 201}, ["cpu-in-windows"]),
+]
+RULES = {rule for *_, broken in FAULTS for rule in broken}
+
+
+@pytest.mark.parametrize(("table", "row", "change", "broken"), FAULTS)
 def test_a_planted_fault_breaks_its_rule(job, tmp_path, table, row, change, broken):
     job.rows[table][row].update(change)
     with ranktrace.open(job.write(tmp_path / "t.h5")) as trace:

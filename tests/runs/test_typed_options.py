@@ -106,7 +106,7 @@ def test_misspelt_variables_are_named_once_and_the_job_goes_on(tmp_path):
 
 
 @pytest.mark.parametrize("odd_rank", [0, 1])
-@pytest.mark.parametrize("odd", ["CLOCK=monotonic", "GPU=on", "START=paused"])
+@pytest.mark.parametrize("odd", ["CLOCK=monotonic", "GPU=on", "START=paused", "PARTS=mpi"])
 def test_an_option_of_one_rank_counts_for_that_rank(tmp_path, odd, odd_rank):
     trace = job(tmp_path, *([odd] * (rank == odd_rank) for rank in range(2))).trace
     assert list(trace["ranks"].complete) == [1, 1]
@@ -149,7 +149,16 @@ VALUES = {
     "TEXT": ["", "a", "1"],
     "KEY=VALUE": ["", "a=1", "b=2"],
     "on, off, RATE": ["off", "on", "10Hz"],
+    # Other values would contradict the rank's other options.
+    "PART,...": ["all"],
+    "RANK,...": ["all"],
 }
+# Within a rank these must fit together, so each rank gets one whole schedule.
+SCHEDULES = [
+    {"START": "paused"},
+    {"DELAY": "1ms", "DURATION": "20ms", "EVERY": "50ms", "WARMUP": "1ms"},
+    {"ITERATIONS": "2-3", "ITERATION_MARKER": "MPI_Waitall", "WARMUP": "1", "REPEAT": "2"},
+]
 
 
 @pytest.mark.parametrize("turn", range(3))
@@ -163,8 +172,10 @@ def test_ranks_that_differ_in_every_option_give_a_sound_trace(tmp_path, turn):
         "SPOOL": ["spool", "spool/", "./spool"],
         "INIT_TIMEOUT": ["1min", "2min"],
     }
+    values = {name: some for name, some in values.items() if not any(name in s for s in SCHEDULES)}
     ranks = [
-        [
+        [f"{name}={value}" for name, value in SCHEDULES[(rank + turn) % 3].items()]
+        + [
             f"{name}={some[(rank + turn * at) % len(some)]}"
             for at, (name, some) in enumerate(values.items(), 1)
         ]

@@ -17,6 +17,7 @@ from traced_jobs import Trace
 KILLS = int(os.environ.get("RANKTRACE_TEST_KILLS", "5"))
 ROUNDS = 20_000
 OLD = b"an earlier trace"
+DRAFTS = ".ranktrace-[0-9a-f]*"
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +71,7 @@ def test_a_job_killed_at_any_moment_gives_every_finished_call(tmp_path, seed, le
     progress = job.progress()
     phase = max(noted.phase for noted in progress)
     was_written = (tmp_path / "trace.h5").read_bytes() != OLD
-    had_draft = any(tmp_path.glob(".ranktrace-*"))
+    had_draft = any(tmp_path.glob(DRAFTS))
 
     result = victims.recover(tmp_path, "trace.h5")
     if result.returncode and not was_written:
@@ -81,7 +82,8 @@ def test_a_job_killed_at_any_moment_gives_every_finished_call(tmp_path, seed, le
     trace = Trace(tmp_path / "trace.h5").check()
     victims.assert_holds(trace, progress, exactly=True)
     victims.assert_kernels_are_there_or_counted(trace)
-    assert not any(tmp_path.glob(".ranktrace-*"))
+    assert not any(tmp_path.glob(DRAFTS))
+    assert phase != RUNNING or not any(tmp_path.glob(".ranktrace-job-*"))
     if was_written:
         assert trace["ranks"].complete.all()
         assert trace["losses"].empty
