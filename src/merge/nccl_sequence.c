@@ -73,12 +73,13 @@ void nccl_add_numbered_rows(struct conversion *conversion, struct nccl_rows *row
     rows_sort(rows->runs, 0, offsetof(struct nccl_run, operation));
     rows_sort(rows->runs, 0, offsetof(struct nccl_run, time));
 
-    for (struct nccl_member *member = rows->members.at;
-         member && member < rows->members.at + rows->members.count; member++)
+    for (size_t i = 0; i < rows->members.count; i++) {
+        struct nccl_member *member = &rows->members.at[i];
         member->unseen_from =
             member->known && member->first_capture < INT64_MAX
                 ? pause_from(conversion, PART_cuda | PART_gpu, member->first_capture)
                 : INT64_MAX;
+    }
 
     struct rows *table = conversion->share->tables[TABLE_nccl_operations];
     struct envelopes envelopes = {0};

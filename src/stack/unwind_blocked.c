@@ -136,7 +136,8 @@ size_t unwind_blocked(uintptr_t pc, uintptr_t sp, code_address *frames, size_t c
     if (!sp || count < 2 || count == capacity || is_whole(frames, count))
         return count;
     const struct image *image = image_of(frames[count - 2]);
-    if (frame_rule_at(image, stuck.pc).base != REGISTER_FP)
+    struct frame_rule rule = frame_rule_at(image, stuck.pc);
+    if (rule.base != REGISTER_FP)
         return count;
     uintptr_t function = frame_function_at(image, stuck.pc);
 

@@ -16,14 +16,18 @@ static cudaEvent_t own_event;
 static cudaEvent_t shared_event; /* Rank 1's. */
 static float *values;
 
+static __device__ unsigned long long wall_ns()
+{
+    unsigned long long now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return now;
+}
+
 /* By the clock on the wall, so that a kernel takes as long whoever else gets slices of the GPU. */
 static __device__ void spin(int milliseconds)
 {
-    unsigned long long began, now;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(began));
-    do
-        asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-    while (now - began < milliseconds * 1000000ULL);
+    for (unsigned long long began = wall_ns(); wall_ns() - began < milliseconds * 1000000ULL;)
+        continue;
 }
 
 extern "C" __global__ void produce(int milliseconds)

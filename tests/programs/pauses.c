@@ -240,27 +240,37 @@ static void threads(void)
         pthread_join(ids[i], NULL);
 }
 
+static atomic_bool receiving;
+
 static void *receive_first(void *unused)
 {
-    MPI_Recv(in[1], ROOM, MPI_CHAR, rank, 0, WORLD, MPI_STATUS_IGNORE);
+    receiving = true;
+    MPI_Recv(in[1], ROOM, MPI_CHAR, 1, 0, WORLD, MPI_STATUS_IGNORE);
     return unused;
 }
 
 /* A receive that began in a pause is still waiting when another is posted in the window. */
 static void outlasting(void)
 {
+    if (rank == 1) {
+        MPI_Barrier(WORLD);
+        for (int size = 1; size <= 3; size++)
+            MPI_Send(out, size, MPI_CHAR, 0, 0, WORLD);
+        return;
+    }
     pthread_t id;
     MPI_Request request;
     MPI_Pcontrol(0);
     EXPECT(pthread_create(&id, NULL, receive_first, NULL) == 0);
+    while (!receiving)
+        usleep(1000);
     usleep(200000);
     MPI_Pcontrol(1);
-    MPI_Irecv(in, ROOM, MPI_CHAR, rank, 0, WORLD, &request);
-    for (int size = 1; size <= 2; size++)
-        MPI_Send(out, size, MPI_CHAR, rank, 0, WORLD);
+    MPI_Irecv(in, ROOM, MPI_CHAR, 1, 0, WORLD, &request);
+    MPI_Barrier(WORLD);
     pthread_join(id, NULL);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
-    MPI_Sendrecv(out, 3, MPI_CHAR, rank, 0, in, ROOM, MPI_CHAR, rank, 0, WORLD, MPI_STATUS_IGNORE);
+    MPI_Recv(in, ROOM, MPI_CHAR, 1, 0, WORLD, MPI_STATUS_IGNORE);
 }
 
 int main(int argc, char **argv)

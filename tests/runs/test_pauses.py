@@ -64,6 +64,6 @@ def test_threads_that_switch_under_each_other_keep_their_numbers(tmp_path):
 
 
 def test_a_receive_that_outlasts_its_pause_holds_its_place(tmp_path):
-    receives = scenario(tmp_path, "outlasting").trace["mpi/receives"]
+    receives = scenario(tmp_path, "outlasting", ranks=2).trace["mpi/receives"]
     assert_numbers_are_true(receives)
     assert list(receives.seq)[-2:] == [-1, 2]
