@@ -18,7 +18,7 @@ extern "C" __global__ void planted(float *data, int steps)
 
 extern "C" __global__ void memory_bound(float *data, int count)
 {
-    for (int i = THREAD; i < count; i += gridDim.x * blockDim.x)
+    for (int i = THREAD; i < count; i += (int)(gridDim.x * blockDim.x))
         data[i] += 1.0f; /* marks memory */
 }
 
