@@ -190,6 +190,22 @@ static void finish(const struct step *step, struct operation *operation,
         ((struct mpi_io_row *)row)->bytes_read = record->bytes;
 }
 
+static bool is_wildcard(const struct operation *operation)
+{
+    return operation->table == TABLE_mpi_receives && (operation->peer < 0 || operation->tag < 0);
+}
+
+/* After a pause a call may end a request that is not known here. Another thread may have its handle
+ * before that is recorded, or have had it for a receive whose end is yet to be recorded. */
+static bool may_be_anothers(const struct step *step, const struct request *request, int64_t place)
+{
+    if (!step->pauses->spans.count)
+        return false;
+    bool wild = request->operation_count && is_wildcard(&request->operations[0]);
+    return request->posted > step->position->after.start ||
+           (wild && step->conversion->threads > 1 && request->place != place);
+}
+
 /* The request that a start, complete, cancel or release record names; each begins alike. What was
  * active before a gap may have ended in it, and its handle may now be another operation's. */
 static int32_t find(const struct step *step, const struct record *record, bool message)
@@ -199,6 +215,8 @@ static int32_t find(const struct step *step, const struct record *record, bool m
     for (;;) {
         int32_t index = requests_find(requests, record->cancel.handle, message,
                                       record->cancel.place, step->position->after.start);
+        if (index >= 0 && may_be_anothers(step, &requests->all.at[index], record->cancel.place))
+            return -1;
         if (index < 0 || step->position->now <= gap || requests->all.at[index].posted > gap)
             return index;
         struct request *stale = &requests->all.at[index];
@@ -276,11 +294,6 @@ void operations_follow_request(const struct step *step, const struct record *rec
         start(step, record);
     else
         change(step, record);
-}
-
-static bool is_wildcard(const struct operation *operation)
-{
-    return operation->table == TABLE_mpi_receives && (operation->peer < 0 || operation->tag < 0);
 }
 
 void operation_skip(const struct step *step, struct operation *operation, int64_t pause,
