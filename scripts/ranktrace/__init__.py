@@ -22,12 +22,13 @@ if TYPE_CHECKING:
     from ranktrace.analysis.findings import findings
     from ranktrace.analysis.gaps import losses, notes
     from ranktrace.analysis.gpu import copies, ipc_calls, stall_reasons
+    from ranktrace.analysis.heat_map import heat_map
     from ranktrace.analysis.hotspots import hotspots
     from ranktrace.analysis.idle import gpu_idle
     from ranktrace.analysis.ipc import ipc_links
     from ranktrace.analysis.launches import launch_latency, queue_depth
     from ranktrace.analysis.memory import memory, memory_held, memory_over_time, memory_peaks
-    from ranktrace.analysis.messages import message_matrix, message_sizes
+    from ranktrace.analysis.messages import message_grid, message_matrix, message_sizes
     from ranktrace.analysis.nccl import nccl_matches, nccl_time
     from ranktrace.analysis.overlap import overlap
     from ranktrace.analysis.paths import call_paths
@@ -59,6 +60,7 @@ __all__ = [
     "efficiency",
     "findings",
     "gpu_idle",
+    "heat_map",
     "hotspots",
     "ipc_calls",
     "ipc_links",
@@ -73,6 +75,7 @@ __all__ = [
     "memory_held",
     "memory_over_time",
     "memory_peaks",
+    "message_grid",
     "message_matrix",
     "message_sizes",
     "mpi_time",
@@ -107,6 +110,7 @@ _HOMES = {
     "efficiency": "analysis.efficiency",
     "findings": "analysis.findings",
     "gpu_idle": "analysis.idle",
+    "heat_map": "analysis.heat_map",
     "hotspots": "analysis.hotspots",
     "ipc_calls": "analysis.gpu",
     "ipc_links": "analysis.ipc",
@@ -121,6 +125,7 @@ _HOMES = {
     "memory_held": "analysis.memory",
     "memory_over_time": "analysis.memory",
     "memory_peaks": "analysis.memory",
+    "message_grid": "analysis.messages",
     "message_matrix": "analysis.messages",
     "message_sizes": "analysis.messages",
     "mpi_time": "analysis.times",

@@ -220,6 +220,14 @@ class Trace:
             raise self.damaged(f"/index/{table} does not fit its table")
         return edges
 
+    def time_index(self, table: str) -> tuple[Array, int]:
+        """The least `start` and greatest `end` of each block of rows, and the rows of a block."""
+        extents = self.read(f"index_time/{table}", ["start", "end"])
+        size = hdf5.integer_attribute(self.file[f"index_time/{table}"], "block_rows") or 0
+        if size < 1 or len(extents) != -(-self.length(table) // size):
+            raise self.damaged(f"/index_time/{table} does not fit its table")
+        return extents, size
+
     def require_rows(self, table: str, references: Array) -> None:
         """Raise TraceError unless each reference is a row of the table, or -1."""
         if len(references) and not -1 <= references.min() <= references.max() < self.length(table):
@@ -295,10 +303,7 @@ class Trace:
             edges = self.rank_offsets(table)
             cuts.append((edges, np.isin(np.arange(len(edges) - 1), chosen)))
         if time is not None and "start" in names and "end" in names:
-            extents = self.read(f"index_time/{table}", ["start", "end"])
-            size = hdf5.integer_attribute(self.file[f"index_time/{table}"], "block_rows") or 0
-            if size < 1 or len(extents) != -(-length // size):
-                raise self.damaged(f"/index_time/{table} does not fit its table")
+            extents, size = self.time_index(table)
             start, end = nanoseconds(time)
             edges = np.append(np.arange(0, length, size), length)
             cuts.append((edges, (extents["start"] < end) & (extents["end"] >= start)))

@@ -116,6 +116,52 @@ def computing(job, rank):
     return covered(row for row in job.of("gpu/kernels", rank) if row["name"] != NCCL)
 
 
+@pytest.mark.parametrize("rows", [None, 2])
+def test_heat_map(sample, rows):
+    job, trace, chosen, ranks, time = sample
+    of = ["mpi", "kernel", "gpu"]
+    found = ranktrace.heat_map(trace, len(time) // 10, of, rows=rows, **chosen)
+    assert found.edges.tolist() == list(range(min(time) * US, (max(time) + 2) * US, 10 * US))
+    busy = {
+        "mpi": lambda rank: covered(job.of("mpi/calls", rank)),
+        "kernel": lambda rank: computing(job, rank),
+        "gpu": lambda rank: covered(job.of("gpu/kernels", rank) + job.of("gpu/copies", rank)),
+    }
+    for name in of:
+        for row, shares in enumerate(found.shares[name]):
+            group = [r for r in found.ranks[row * found.group :][: found.group] if r in ranks]
+            for share, *edges in zip(shares, found.edges, found.edges[1:]):
+                on = ticks(*edges) & job.on
+                amounts = [len(busy[name](rank) & on) / len(on) for rank in group if on]
+                expected = statistics.mean(amounts) if amounts else float("nan")
+                assert share == pytest.approx(expected, nan_ok=True)
+
+
+def test_a_heat_map_counts_no_time_between_polls_and_takes_no_loss_for_idleness(opened):
+    job = GeneratedTrace(1)
+    job.ranks[0]["recorded_until"] = 400
+    job.mpi(0, "MPI_Test", 0, 200, count=9, between=150)
+    job.add("losses", rank=0, start=150, end=300, what="mpi/calls", count=1)
+    shares = ranktrace.heat_map(opened(job), 4).shares
+    assert shares["mpi"][0].tolist() == pytest.approx([0.25, 0.25, float("nan"), 0], nan_ok=True)
+    assert shares["gpu"][0].tolist() == [0] * 4
+
+
+def test_message_grid(sample):
+    _, trace, chosen, _, _ = sample
+    pairs, grid = (
+        ranktrace.message_matrix(trace, **chosen),
+        ranktrace.message_grid(trace, 2, **chosen),
+    )
+    place = {rank: at // grid.group for at, rank in enumerate(grid.ranks)}
+    inside = pairs[pairs["receiver"].isin(place)]
+    assert grid.left_out == pairs["messages"].sum() - inside["messages"].sum()
+    cells = inside.groupby([inside["sender"].map(place), inside["receiver"].map(place)])
+    for amount in ("messages", "bytes"):
+        sums = cells[amount].sum().unstack().reindex(index=[0, 1], columns=[0, 1]).fillna(0)
+        assert getattr(grid, amount).tolist() == sums.to_numpy().tolist()
+
+
 def test_kernel_time(sample):
     job, trace, chosen, ranks, time = sample
     found = ranktrace.kernel_time(trace, **chosen).set_index("name")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -69,6 +70,44 @@ def message_matrix(
     """
     pairs = _totals(_messages(trace, ranks, time, collectives=False), _MATRIX)
     return pairs.sort_values("bytes", ascending=False, kind="stable", ignore_index=True)
+
+
+class MessageGrid(NamedTuple):
+    """Point-to-point traffic with senders as rows and receivers as columns."""
+
+    ranks: Array
+    # Row and column i stand for ranks[i * group : (i + 1) * group].
+    group: int
+    messages: Array
+    bytes: Array
+    # Messages with one end that is not among the ranks, or is not known.
+    left_out: int
+
+
+def message_grid(
+    trace: Trace, side: int = 256, *, ranks: Ranks = None, time: Window | None = None
+) -> MessageGrid:
+    """`message_matrix` as a square of at most `side` rows, in which neighbouring ranks are summed.
+
+    Its memory depends on `side` alone, however many pairs of ranks talk.
+    """
+    chosen = trace.chosen_ranks(ranks)
+    group = pieces.neighbours(len(chosen), side)
+    side = -(-len(chosen) // group)
+    # The last place serves rank -1.
+    place = np.full(trace.length("ranks") + 1, -1)
+    place[chosen] = np.arange(len(chosen)) // group
+    messages, size, left_out = np.zeros(side * side, np.int64), np.zeros(side * side, np.int64), 0
+    for block in _messages(trace, ranks, time, collectives=False):
+        trace.require_rows("ranks", np.append(block["sender"], block["receiver"]))
+        row, column = place[block["sender"]], place[block["receiver"]]
+        known = (row >= 0) & (column >= 0)
+        cells = (row * side + column)[known]
+        np.add.at(messages, cells, 1)
+        np.add.at(size, cells, block["bytes"][known])
+        left_out += len(known) - len(cells)
+    shape = (side, side)
+    return MessageGrid(chosen, group, messages.reshape(shape), size.reshape(shape), left_out)
 
 
 def message_sizes(trace: Trace, *, ranks: Ranks = None, time: Window | None = None) -> pd.DataFrame:

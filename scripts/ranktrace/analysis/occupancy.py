@@ -36,6 +36,16 @@ class Spans(NamedTuple):
             np.minimum(self.end[own], other.end[theirs]),
         )
 
+    def within(self, other: Spans) -> Array:
+        """For each of these other spans, the nanoseconds of it that they cover."""
+        before, ends = np.append(0, (self.end - self.start).cumsum()), np.append(0, self.end)
+
+        def until(times: Array) -> Array:
+            begun = self.start.searchsorted(times, "right")
+            return np.asarray(before[begun] - (ends[begun] - times).clip(min=0) * (begun > 0))
+
+        return np.asarray(until(other.end) - until(other.start))
+
     def hold(self, start: Array, end: Array) -> Array:
         """Whether each of these other spans lies within one of them."""
         ends = np.append(self.end, np.iinfo(np.int64).min)

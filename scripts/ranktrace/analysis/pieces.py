@@ -11,7 +11,7 @@ from ranktrace import progress
 from ranktrace.selection import Window, nanoseconds
 from ranktrace.trace import Array, Columns, Trace
 
-_GROUP_ROWS = 1 << 19
+_GROUP_ROWS, _GROUP_RANKS = 1 << 19, 256
 
 
 def no_rows(columns: Mapping[str, str]) -> pd.DataFrame:
@@ -79,6 +79,48 @@ def rank_groups(trace: Trace, tables: Iterable[str], ranks: Array) -> Iterator[l
         for some in np.split(ranks, np.flatnonzero(np.diff(group)) + 1) if len(ranks) else ():
             yield some.tolist()
             advance(len(some))
+
+
+def slices(
+    trace: Trace, tables: Iterable[str], ranks: Array, time: Window | None, rows: int | None = None
+) -> Iterator[tuple[Array, Window]]:
+    """Ranks and a part of the time in which about so many rows begin, by rank and then by time.
+
+    Small ranks come together, with the whole time. A large one comes alone, a part at a time.
+    """
+    offsets = {table: trace.rank_offsets(table) for table in tables if table in trace}
+    counts = sum((np.diff(edges)[ranks] for edges in offsets.values()), np.zeros_like(ranks))
+    starts = {table: trace.time_index(table) for table in offsets}
+    (first, last), most = nanoseconds(time), rows or _GROUP_ROWS
+
+    def cuts(rank: int) -> list[float]:
+        # A block that lies within one rank begins with its least start.
+        parts = [
+            (extents["start"][-(-edges[rank] // size) : edges[rank + 1] // size], size)
+            for (extents, size), edges in zip(starts.values(), offsets.values())
+        ]
+        times = np.concatenate([times for times, _ in parts])
+        order = np.argsort(times)
+        sizes = np.concatenate([np.full(len(times), size) for times, size in parts])[order]
+        times = np.unique(times[order][1:][np.diff(sizes.cumsum() // most) > 0])
+        return [at / 1e9 for at in times[(times > first) & (times < last)].tolist()]
+
+    large, group = counts > most, (counts.cumsum() - counts) // most
+    apart = (np.diff(group) > 0) | large[1:] | (np.arange(1, len(ranks)) % _GROUP_RANKS == 0)
+    begin, end = time or (None, None)
+    with progress.step("reading the events", int(counts.sum())) as advance:
+        for some in (
+            np.split(np.arange(len(ranks)), np.flatnonzero(apart) + 1) if len(ranks) else ()
+        ):
+            points = [begin, *(cuts(ranks[some[0]]) if large[some[0]] else ()), end]
+            for window in zip(points, points[1:]):
+                yield ranks[some], window
+                advance(int(counts[some].sum()) // (len(points) - 1))
+
+
+def neighbours(count: int, most: int | None) -> int:
+    """How many of `count` things share a row, so that there are at most `most` rows."""
+    return max(1, -(-count // most)) if most else 1
 
 
 def of_rank(rows: Columns, rank: int) -> Columns:
