@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 import pandas as pd
 
-from ranktrace import progress, schema
+from ranktrace import drafts, progress, schema
 from ranktrace.analysis import recorded
 from ranktrace.cutting import choice, restating
 from ranktrace.errors import TraceError, UsageError
@@ -39,26 +39,14 @@ def cut(
     Ranks and times keep their numbers. The file appears at `path` only once it is complete. The
     result has a row for each table of the trace: table, rows, kept.
     """
-    target, chosen = Path(path), trace.chosen_ranks(ranks)
+    chosen = trace.chosen_ranks(ranks)
     _require_something(trace, chosen, time)
-    try:
-        if target.exists() and (not target.is_file() or target.samefile(trace.path)):
-            what = "the trace that is being cut" if target.is_file() else "not a file"
-            raise UsageError(f"{target} is {what}: choose another path")
-        draft = target.resolve().with_name(f".ranktrace-cut-{os.getpid()}.partial")
-        try:
-            with Draft(draft, "w+") as stream:
-                marks = choice.choose(trace, chosen, time)
-                rows = {table: np.flatnonzero(kept) for table, kept in marks.items()}
-                with h5py.File(stream, "w") as file:
-                    _write(restating.Cut(trace, chosen, time, rows), file, stream)
-                stream.require_written()
-                os.fsync(stream.fileno())
-            draft.replace(target.resolve())
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise TraceError(f"cannot write {target}: {error.strerror or error}") from error
+    with drafts.whole(path, trace.path) as draft, Draft(draft, "w+") as stream:
+        marks = choice.choose(trace, chosen, time)
+        rows = {table: np.flatnonzero(kept) for table, kept in marks.items()}
+        with h5py.File(stream, "w") as file:
+            _write(restating.Cut(trace, chosen, time, rows), file, stream)
+        stream.require_written()
     sizes = [(table, trace.length(table), len(kept)) for table, kept in rows.items()]
     return pd.DataFrame(sizes, columns=["table", "rows", "kept"])
 
