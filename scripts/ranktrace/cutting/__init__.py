@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import h5py
@@ -14,7 +13,7 @@ import pandas as pd
 from ranktrace import drafts, progress, schema
 from ranktrace.analysis import recorded
 from ranktrace.cutting import choice, restating
-from ranktrace.errors import TraceError, UsageError
+from ranktrace.errors import UsageError
 from ranktrace.selection import Window
 from ranktrace.terminal import duration
 from ranktrace.trace import BLOCK_ROWS, Array, Columns, Ranks, Trace
