@@ -1,6 +1,10 @@
 cmake_minimum_required(VERSION 3.18)
-project(ranktrace VERSION 0.1.0 LANGUAGES C)
+file(STRINGS scripts/ranktrace/__init__.py version REGEX "^__version__")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(ranktrace VERSION ${version} LANGUAGES NONE)
 
+set(RANKTRACE_RECORDER ON CACHE STRING
+  "ON, OFF to install the analyses alone, or AUTO to do so where the recorder cannot be built")
 option(RANKTRACE_CUDA "Record GPUs, if a CUDA toolkit with CUPTI is found" ON)
 option(RANKTRACE_EXAMPLE "Build the example solver" ON)
 option(RANKTRACE_TESTS "Build the tests and benchmarks (needs cmocka and a C++ compiler)" OFF)
@@ -18,9 +22,14 @@ if(RANKTRACE_WERROR)
 endif()
 
 include(cmake/dependencies.cmake)
+if(cannot_record)
+  add_subdirectory(packaging)
+  return()
+endif()
 include(cmake/cuda.cmake)
 
 add_subdirectory(src)
+add_subdirectory(packaging)
 if(RANKTRACE_EXAMPLE)
   add_subdirectory(jobs)
 endif()

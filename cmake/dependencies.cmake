@@ -1,10 +1,51 @@
-# What every build needs, and the libraries that are used where they are present.
+# What a build needs, and the libraries that are used where they are present. If the analyses are
+# to be installed alone, `cannot_record` says why.
 
-find_package(Threads REQUIRED)
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+
+string(TOUPPER "${RANKTRACE_RECORDER}" recorder)
+macro(go_without_recorder why)
+  if(NOT recorder STREQUAL AUTO AND recorder)
+    message(FATAL_ERROR "ranktrace: ${why}. -DRANKTRACE_RECORDER=OFF installs the analyses alone.")
+  endif()
+  message(STATUS "ranktrace: the analyses are installed alone: ${why}")
+  set(cannot_record "${why}")
+  return()
+endmacro()
+
+if(NOT recorder)
+  go_without_recorder("RANKTRACE_RECORDER was OFF")
+elseif(NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
+  go_without_recorder("recording needs Linux")
+elseif(recorder STREQUAL AUTO)
+  include(CheckLanguage)
+  check_language(C)
+  if(NOT CMAKE_C_COMPILER)
+    go_without_recorder("no working C compiler was found")
+  endif()
+endif()
+enable_language(C)
+find_package(Threads REQUIRED)
+
+# Left to itself, CMake takes the mpicc beside the first mpiexec, which may be of another MPI.
+if(NOT (MPI_C_COMPILER OR MPI_HOME OR MPI_ROOT OR MPIEXEC_EXECUTABLE OR MPI_EXECUTABLE_SUFFIX))
+  find_program(MPI_C_COMPILER mpicc PATHS ENV PATH NO_DEFAULT_PATH)
+  # pip shows nobody what was chosen, so there it is no MPI but the PATH's or the compiler's own.
+  if(SKBUILD AND NOT MPI_C_COMPILER)
+    set(MPI_C_COMPILER ${CMAKE_C_COMPILER} CACHE FILEPATH "MPI compiler for C" FORCE)
+    set(MPI_SKIP_GUESSING ON)
+  endif()
+endif()
 set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI REQUIRED COMPONENTS C)
-find_package(HDF5 1.10.5 REQUIRED COMPONENTS C)
+find_package(MPI COMPONENTS C)
+if(NOT MPI_C_FOUND)
+  go_without_recorder("no MPI was found (a working mpicc on the PATH)")
+endif()
+
+find_package(HDF5 1.10.5 COMPONENTS C)
+if(NOT HDF5_FOUND)
+  go_without_recorder("no HDF5 1.10.5 or later was found (libhdf5-dev, a module, or HDF5_ROOT)")
+endif()
 
 find_path(LIBDW_INCLUDE_DIR elfutils/libdwfl.h)
 find_library(LIBDW_LIBRARY dw)

@@ -70,7 +70,10 @@ file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(command ${command_sources})
 target_link_libraries(command PRIVATE portable)
 target_compile_definitions(command PRIVATE RANKTRACE_HAVE_CUPTI=$<BOOL:${RANKTRACE_HAVE_CUPTI}>)
-target_include_directories(command SYSTEM PRIVATE ${mpi_include_dirs}) # only to name the family
+# Only to name their versions.
+set_source_files_properties(cli/built_for.c PROPERTIES COMPILE_DEFINITIONS
+  "RANKTRACE_HDF5_VERSION=\"${HDF5_VERSION}\";RANKTRACE_CUDA_VERSION=\"${RANKTRACE_CUDA_VERSION}\"")
+target_include_directories(command SYSTEM PRIVATE ${mpi_include_dirs})
 if(RANKTRACE_HAVE_LIBDW)
   target_compile_definitions(command PRIVATE RANKTRACE_HAVE_LIBDW)
 endif()
@@ -83,10 +86,3 @@ set_target_properties(command PROPERTIES OUTPUT_NAME ranktrace
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/scripts/ranktrace ${private_folder}/python/ranktrace SYMBOLIC)
-
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include)
-install(TARGETS command DESTINATION bin)
-install(TARGETS ranktrace DESTINATION lib)
-install(TARGETS writer symbolizer DESTINATION lib/ranktrace)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/scripts/ranktrace DESTINATION lib/ranktrace/python
-  PATTERN __pycache__ EXCLUDE)

@@ -15,6 +15,7 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
+from ranktrace import installation
 from ranktrace.errors import TraceError, UsageError
 from ranktrace.selection import parse_numbers, parse_window
 from ranktrace.terminal import printable
@@ -240,7 +241,14 @@ def _run(arguments: argparse.Namespace) -> None:
 
 def main(argv: list[str] | None = None) -> int:
     """Run one command and return its exit status."""
-    arguments = _parser().parse_args(argv)
+    words = sys.argv[1:] if argv is None else argv
+    if words[:1] == ["--version"]:
+        print(installation.version())
+        return 0
+    if words and words[0] in installation.RECORDER_COMMANDS:
+        _complain(installation.why_not(words[0]))
+        return 1
+    arguments = _parser().parse_args(words)
     # A trace never changes once it has its name, and many cluster file systems refuse locks.
     os.environ.setdefault("HDF5_USE_FILE_LOCKING", "FALSE")
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-enum { EXIT_WRONG_CALL = 2 };
+enum { EXIT_WRONG_CALL = 2, GO_ON = -1 /* from a parser: there is no exit status yet */ };
 
 int command_run(int argc, char **argv);
 int command_control(int argc, char **argv); /* start, stop and status */

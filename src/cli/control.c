@@ -19,19 +19,22 @@ struct request {
 
 static const struct manual {
     const char *name, *letters; /* of the flags that it has of its own */
-    const char *usage, *help;
+    const char *usage, *help, *example;
 } manuals[] = {
     [CONTROL_STATUS] = {"status", "JA", "[--json] [--all]",
                         "Shows which call each rank of a running job is in, since when and from "
                         "where, and\nwhom it waits for.\n\n"
                         "  --json          every rank and thread, as JSON\n"
-                        "  --all           every group of ranks, however many there are\n"},
+                        "  --all           every group of ranks, however many there are\n",
+                        "trace.h5"},
     [CONTROL_START] = {"start", "fo", "[--for TIME] [--parts PARTS]",
                        "Switches recording on, on all ranks of a running job.\n\n"
-                       "  --for TIME      the job stops recording by itself after this time\n"},
+                       "  --for TIME      the job stops recording by itself after this time\n",
+                       "trace.h5 --for 10s"},
     [CONTROL_STOP] = {"stop", "do", "[--detach] [--parts PARTS]",
                       "Pauses recording on all ranks of a running job. The job runs on.\n\n"
-                      "  --detach        also releases CUPTI; a later start attaches it again\n"},
+                      "  --detach        also releases CUPTI; a later start attaches it again\n",
+                      "trace.h5 --parts cuda,gpu"},
 };
 
 static void print_help(const struct manual *manual)
@@ -45,6 +48,7 @@ static void print_help(const struct manual *manual)
          "  --local         expect only the ranks that share this folder\n\n"
          "The job is the one that writes TRACE, or writes to FOLDER, or to the working folder.\n"
          "Without a shared folder, run the command with --local on each node.");
+    printf("\nexample: ranktrace %s %s\n", manual->name, manual->example);
 }
 
 static bool parse_time(const char *text, int64_t *ns)
@@ -76,7 +80,7 @@ static bool take_flag(struct request *request, int flag)
     }
 }
 
-/* Gives -1 to go on, or the exit status. */
+/* Gives GO_ON, or the exit status. */
 static int parse(int argc, char **argv, struct request *request)
 {
     static const struct option flags[] = {
@@ -111,7 +115,7 @@ static int parse(int argc, char **argv, struct request *request)
     request->where = optind < argc ? argv[optind] : ".";
     if (request->command.verb == CONTROL_DETACH)
         request->command.parts |= CUPTI_PARTS;
-    return -1;
+    return GO_ON;
 }
 
 static struct ids ranks_that_are(const struct running_job *job, enum presence presence)
@@ -191,7 +195,7 @@ int command_control(int argc, char **argv)
     while (strcmp(argv[0], manuals[request.command.verb].name) != 0)
         request.command.verb++;
     int status = parse(argc, argv, &request);
-    if (status >= 0)
+    if (status != GO_ON)
         return status;
 
     static struct running_job job;

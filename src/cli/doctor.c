@@ -228,14 +228,9 @@ int command_doctor(int argc, char **argv)
 {
     static struct options options;
     struct flags flags;
-    if (!flags_take(argc, argv, &flags)) {
-        say("%s.", failure());
-        return EXIT_WRONG_CALL;
-    }
-    if (flags.help) {
-        print_usage();
-        return EXIT_SUCCESS;
-    }
+    int status = flags_take(argc, argv, print_usage, &flags);
+    if (status != GO_ON)
+        return status;
     const char *program = argv[flags.program];
     examine_options(&options);
     examine_library();

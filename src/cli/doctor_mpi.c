@@ -1,9 +1,9 @@
 /* Whether the launcher and a program use the family of MPI that ranktrace was built for. */
+#include "cli/built_for.h"
 #include "cli/findings.h"
 #include "cli/programs.h"
 #include "stack/elf_file.h"
 
-#include <mpi.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -13,21 +13,6 @@ static const char *const family_names[] = {
     [OPEN_MPI_FAMILY] = "Open MPI", [MPICH_FAMILY] = "MPICH or a relative"};
 
 #define REBUILD "build ranktrace with cmake -DMPI_C_COMPILER= the program's mpicc"
-
-static enum family examine_build(void)
-{
-#if defined(OPEN_MPI)
-    finding(VERDICT_OK, "mpi", "built for Open MPI %d.%d.%d", OMPI_MAJOR_VERSION,
-            OMPI_MINOR_VERSION, OMPI_RELEASE_VERSION);
-    return OPEN_MPI_FAMILY;
-#else
-#if !defined(MPICH_VERSION)
-#define MPICH_VERSION "or a relative"
-#endif
-    finding(VERDICT_OK, "mpi", "built for MPICH " MPICH_VERSION);
-    return MPICH_FAMILY;
-#endif
-}
 
 static void examine_launcher(enum family ours)
 {
@@ -157,7 +142,8 @@ static void examine_program(const char *program, enum family ours)
 
 void examine_mpi(const char *program)
 {
-    enum family ours = examine_build();
+    enum family ours = built_for.open_mpi ? OPEN_MPI_FAMILY : MPICH_FAMILY;
+    finding(VERDICT_OK, "mpi", "built for %s", built_for.mpi);
     examine_launcher(ours);
     if (program)
         examine_program(program, ours);

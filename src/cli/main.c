@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 
+#include "cli/built_for.h"
 #include "core/array.h"
 #include "core/message.h"
 #include "core/typed.h"
@@ -59,12 +60,17 @@ int main(int argc, char **argv)
         say("a command is missing; ranktrace --help lists them.");
         return EXIT_WRONG_CALL;
     }
+    if (argc > 2 && strcmp(argv[1], "help") == 0) {
+        argv[1] = argv[2];
+        argv[2] = "--help";
+    }
     if (asks_for_help(argv[1]) || strcmp(argv[1], "help") == 0) {
         print_usage();
         return EXIT_SUCCESS;
     }
     if (strcmp(argv[1], "--version") == 0) {
-        puts("ranktrace " RANKTRACE_VERSION);
+        printf("ranktrace " RANKTRACE_VERSION "\nMPI:   %s\nCUPTI: %s\nHDF5:  %s\n", built_for.mpi,
+               built_for.cupti, built_for.hdf5);
         return EXIT_SUCCESS;
     }
     const char *typed = argv[1];

@@ -2,23 +2,8 @@
 #include "cli/commands.h"
 #include "core/message.h"
 
-#include <stdlib.h>
-
-#if RANKTRACE_HAVE_CUPTI
-
-#include "core/failure.h"
-#include "core/options.h"
-#include "cupti/metrics.h"
-#include "cupti/vendor.h"
-
-#include <fnmatch.h>
 #include <stdio.h>
-#include <strings.h>
-
-struct request {
-    const char *chip, *pattern;
-    enum counter_mode mode;
-};
+#include <stdlib.h>
 
 static void print_usage(void)
 {
@@ -31,6 +16,21 @@ static void print_usage(void)
          "  --presets     list the presets, which both options take\n\n"
          "example: ranktrace metrics --chip GH100 dram__bytes");
 }
+
+#if RANKTRACE_HAVE_CUPTI
+
+#include "core/failure.h"
+#include "core/options.h"
+#include "cupti/metrics.h"
+#include "cupti/vendor.h"
+
+#include <fnmatch.h>
+#include <strings.h>
+
+struct request {
+    const char *chip, *pattern;
+    enum counter_mode mode;
+};
 
 static void print_presets(void)
 {
@@ -159,7 +159,10 @@ int command_metrics(int argc, char **argv)
 
 int command_metrics(int argc, char **argv)
 {
-    (void)argc, (void)argv;
+    if (argc > 1 && asks_for_help(argv[1])) {
+        print_usage();
+        return EXIT_SUCCESS;
+    }
     say("there are no metrics: this ranktrace was built without a CUDA toolkit.");
     return EXIT_FAILURE;
 }

@@ -4,6 +4,7 @@
 #include "cli/environment.h"
 #include "cli/option_help.h"
 #include "core/failure.h"
+#include "core/message.h"
 #include "core/pairs.h"
 #include "core/typed.h"
 
@@ -92,23 +93,35 @@ static bool take_flag(char **argv, struct flags *flags)
     return fail("%s: %s", option_flag(option), cause);
 }
 
-bool flags_take(int argc, char **argv, struct flags *flags)
+static bool is_mistyped(const char *word)
+{
+    if (strcmp(word, "\r") == 0)
+        failure_set("the job file has Windows line ends, which break a line that goes on after "
+                    "a backslash; convert it with dos2unix");
+    else if (strncmp(word, "\u2013", 3) == 0 || strncmp(word, "\u2014", 3) == 0)
+        failure_set("%.100s begins with a dash from a word processor; type -- instead", word);
+    return failure();
+}
+
+int flags_take(int argc, char **argv, void (*print_help)(void), struct flags *flags)
 {
     *flags = (struct flags){.program = 1};
-    while (flags->program < argc && !flags->help) {
+    while (flags->program < argc) {
         const char *word = argv[flags->program];
-        if (strcmp(word, "\r") == 0)
-            return fail("the job file has Windows line ends, which break a line that goes on after "
-                        "a backslash; convert it with dos2unix");
-        if (strncmp(word, "\u2013", 3) == 0 || strncmp(word, "\u2014", 3) == 0)
-            return fail("%.100s begins with a dash from a word processor; type -- instead", word);
-        if (strcmp(word, "--") == 0)
+        if (asks_for_help(word)) {
+            print_help();
+            return EXIT_SUCCESS;
+        }
+        if (strcmp(word, "--") == 0) {
             flags->program++;
-        if (strcmp(word, "--") == 0 || word[0] != '-')
             break;
-        flags->help = asks_for_help(word);
-        if (!flags->help && !take_flag(argv, flags))
-            return false;
+        }
+        if (is_mistyped(word) || (word[0] == '-' && !take_flag(argv, flags))) {
+            say("%s.", failure());
+            return EXIT_WRONG_CALL;
+        }
+        if (word[0] != '-')
+            break;
     }
-    return true;
+    return GO_ON;
 }

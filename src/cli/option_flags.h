@@ -6,12 +6,11 @@
 
 struct flags {
     int program; /* its place in argv, or argc if there is none */
-    bool help;
-    const struct option_definition
-        *bare; /* a switch whose value the program's name may have been */
+    /* A switch whose value the program's name may have been. */
+    const struct option_definition *bare;
 };
 
-/* Sets the variable of each flag. A bad one is a failure (failure.h). */
-bool flags_take(int argc, char **argv, struct flags *flags);
+/* Sets the variable of each flag. Gives GO_ON, or the exit status after --help or a bad flag. */
+int flags_take(int argc, char **argv, void (*print_help)(void), struct flags *flags);
 
 #endif

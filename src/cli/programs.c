@@ -84,6 +84,8 @@ bool program_find_python(char python[static PATH_MAX])
         return snprintf(python, PATH_MAX, "%.*s", (int)length, chosen) < PATH_MAX;
     char self[PATH_MAX];
     path_of_program(self);
-    return (path_join(dirname(self), "python3", python) && has_h5py(python)) ||
+    const char *beside = dirname(self);
+    return (path_join(beside, "python3", python) && has_h5py(python)) ||
+           (path_join(beside, "ranktrace-python", python) && has_h5py(python)) ||
            search("python3", has_h5py, python);
 }

@@ -200,7 +200,7 @@ int command_recover(int argc, char **argv)
                 "joins the processes of a launch that did not use MPI. A SPOOL is the folder that\n"
                 "RANKTRACE_SPOOL named, or a copy of it from another node; it is left as it is.\n"
                 "--job chooses among the spools of several jobs, by the beginning of an id.\n\n"
-                "  ranktrace recover node1/spool node2/spool -o trace.h5\n",
+                "example: ranktrace recover node1/spool node2/spool -o trace.h5\n",
                 usage);
             return EXIT_SUCCESS;
         } else {

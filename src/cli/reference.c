@@ -48,7 +48,8 @@ int command_reference(int argc, char **argv)
         print_options();
     } else if (asks_for_help(what)) {
         puts("usage: ranktrace reference tables|options\n\n"
-             "Prints every table and column of a trace, or every option, as Markdown.");
+             "Prints every table and column of a trace, or every option, as Markdown.\n\n"
+             "example: ranktrace reference tables");
     } else {
         say("reference takes one word: tables or options.");
         return EXIT_WRONG_CALL;

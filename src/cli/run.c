@@ -22,12 +22,11 @@
 
 static void print_usage(void)
 {
-    puts(
-        "usage: ranktrace run [OPTIONS] [--] PROGRAM [ARGUMENTS]\n\n"
-        "Runs one rank of a job with recording on. Put it between the launcher and the program:\n\n"
-        "  mpirun -np 4 ranktrace run --output trace.h5 -- ./app\n\n"
-        "Each option is also a variable; the flag counts if both are given.\n");
+    puts("usage: ranktrace run [OPTIONS] [--] PROGRAM [ARGUMENTS]\n\n"
+         "Runs one rank of a job with recording on. Put it between the launcher and the program.\n"
+         "Each option is also a variable; the flag counts if both are given.\n");
     print_option_help();
+    puts("\nexample: mpirun -np 4 ranktrace run --output trace.h5 -- ./app");
 }
 
 /* LD_PRELOAD is split at spaces and colons, LD_LIBRARY_PATH at colons only. */
@@ -113,14 +112,9 @@ static int say_why_not(const char *program, const struct option_definition *bare
 int command_run(int argc, char **argv)
 {
     struct flags flags;
-    if (!flags_take(argc, argv, &flags)) {
-        say("%s.", failure());
-        return EXIT_WRONG_CALL;
-    }
-    if (flags.help) {
-        print_usage();
-        return EXIT_SUCCESS;
-    }
+    int status = flags_take(argc, argv, print_usage, &flags);
+    if (status != GO_ON)
+        return status;
     if (flags.program == argc) {
         say("the program to run is missing: ranktrace run [OPTIONS] -- PROGRAM [ARGUMENTS].");
         return EXIT_WRONG_CALL;

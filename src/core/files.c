@@ -125,7 +125,8 @@ bool path_of_mapping(uintptr_t address, char out[static PATH_MAX])
     return found;
 }
 
-/* Both bin/ranktrace and lib/libranktrace.so are two steps below the prefix. */
+/* Both bin/ranktrace and lib/libranktrace.so are two steps below the prefix. `pip install --target`
+ * drops a wheel's lib folder, so the Python package, which lies in the prefix then, has a spare. */
 bool path_in_installation(const char *name, char out[static PATH_MAX])
 {
     char prefix[PATH_MAX];
@@ -138,5 +139,6 @@ bool path_in_installation(const char *name, char out[static PATH_MAX])
             return false;
         slash[slash == prefix] = 0;
     }
-    return path_join(prefix, "lib", lib) && path_join(lib, name, out);
+    bool is_spare = path_join(prefix, "ranktrace/spare/lib", lib) && access(lib, F_OK) == 0;
+    return (is_spare || path_join(prefix, "lib", lib)) && path_join(lib, name, out);
 }
