@@ -37,7 +37,8 @@ const char *workload_prepare(void)
     printf("device: %s\n", properties.name);
     check(cudaStreamCreate(&stream));
 #ifdef DETACHED
-    printf("recorded: %ld\n", workload_run(1000));
+    printf("before the detach: %ld\n", workload_run(0, 1000));
+    workload_wait();
     for (int tries = 0; !ranktrace_detach(); tries++) {
         if (tries == 5000)
             check(cudaErrorTimeout);
@@ -48,7 +49,7 @@ const char *workload_prepare(void)
     return NULL;
 }
 
-long workload_run(long repeats)
+long workload_run(int, long repeats)
 {
     for (long launch = 0; launch < repeats; launch++) {
 #ifdef BY_FUNCTION
@@ -57,7 +58,11 @@ long workload_run(long repeats)
         empty_kernel<<<1, 1, 0, stream>>>();
 #endif
     }
+    return repeats;
+}
+
+void workload_wait(void)
+{
     check(cudaGetLastError());
     check(cudaStreamSynchronize(stream));
-    return repeats;
 }

@@ -1,17 +1,22 @@
 /* The least that tracing an MPI call can cost: two counter reads and one 24-byte store into warm
  * memory. Preloaded into bench_mpi. */
 #include <mpi.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
 
-enum { RING_RECORDS = 4096 };
+enum { RING_RECORDS = 4096, MOST_THREADS = 64 };
 enum call { IRECV, ISEND, WAITALL };
 
 /* Volatile, because nothing reads the records and the compiler would drop the stores. */
-static volatile struct {
+static _Thread_local volatile struct {
     uint64_t start, end, call;
 } ring[RING_RECORDS];
-static unsigned long calls;
+static _Thread_local unsigned long calls;
+
+/* Each thread's `calls`. The workload's threads outlast MPI_Finalize. */
+static unsigned long *counts[MOST_THREADS];
+static atomic_int threads;
 
 static inline uint64_t counter(void)
 {
@@ -28,6 +33,8 @@ static inline uint64_t counter(void)
 
 static inline int record(enum call call, uint64_t start, int result)
 {
+    if (__builtin_expect(!calls, 0))
+        counts[threads++] = &calls;
     unsigned long slot = calls++ % RING_RECORDS;
     ring[slot].end = counter();
     ring[slot].start = start;
@@ -57,7 +64,10 @@ int MPI_Waitall(int count, MPI_Request array_of_requests[], MPI_Status array_of_
 
 int MPI_Finalize(void)
 {
-    printf("floor calls: %lu\n", calls);
+    unsigned long all = 0;
+    for (int i = 0; i < threads; i++)
+        all += *counts[i];
+    printf("floor calls: %lu\n", all);
     fflush(stdout);
     return PMPI_Finalize();
 }

@@ -30,9 +30,10 @@ const char *workload_prepare(void)
 }
 /* clang-format on */
 
-/* This and main are the other two. */
-long workload_run(long repeats)
+/* This and timer.c make up the rest. */
+long workload_run(int thread, long repeats)
 {
+    (void)thread;
     for (long call = 0; call < repeats; call++)
         level_18();
     return repeats;

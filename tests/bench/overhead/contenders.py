@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
-import shutil
 from pathlib import Path
 
 import h5py
 import numpy as np
 
-from .job import Job, UnavailableError
-from .workloads import Workload
-
-
-def built(path: Path) -> str:
-    if not path.exists():
-        raise UnavailableError(f"{path} was not built")
-    return str(path)
+from . import traces
+from .job import Job
+from .workloads import Workload, built, installed
 
 
 class Contender:
     """Runs the workload as it is. Each run has an empty working folder of its own."""
 
     name = "untraced"
+    files = ""  # a pattern for what it writes
 
     def prefix(self, workload: Workload, build: Path) -> list[str]:
         """What goes between the launcher and the program. May raise UnavailableError."""
@@ -31,150 +26,135 @@ class Contender:
         """What the run should have recorded and did not."""
         return []
 
+    def results(self, workload: Workload, folder: Path) -> dict[str, float]:
+        """What its files tell."""
+        return {"file bytes": self.file_bytes(folder)} if self.files else {}
+
+    def file_bytes(self, folder: Path) -> int:
+        return sum(path.stat().st_size for path in folder.glob(self.files) if path.is_file())
+
 
 class Floor(Contender):
     name = "floor"
 
     def prefix(self, workload: Workload, build: Path) -> list[str]:
-        library = built(build / "tests/bench" / workload.floor)
-        return ["env", *(f"{variable}={library}" for variable in workload.floor_variables)]
+        if not workload.on_gpu:
+            return ["env", "LD_PRELOAD=" + built(build / "tests/bench/libmpi_floor.so")]
+        library = built(build / "tests/bench/liblaunch_floor.so")
+        return ["env", f"LD_PRELOAD={library}", f"CUDA_INJECTION64_PATH={library}"]
 
     def faults(self, workload: Workload, job: Job, folder: Path) -> list[str]:
-        counts = {key: int(job.number(key)) for key in workload.floor_counts}
-        return miscounts(counts, int(job.number("events")))
+        keys = ("floor launches", "floor kernels") if workload.on_gpu else ("floor calls",)
+        counts, events = {key: int(job.number(key)) for key in keys}, int(job.number("events"))
+        # PyTorch launches more than the steps that are counted.
+        return traces.miscounts(counts, events if workload.calls else max(events, *counts.values()))
 
 
 class Ranktrace(Contender):
     name = "ranktrace"
-    TRACE = "trace.h5"
+    files = "trace.h5"
+    flags: tuple[str, ...] = ()
 
     def prefix(self, workload: Workload, build: Path) -> list[str]:
-        return [built(build / "bin/ranktrace"), "run", "--output", self.TRACE, "--"]
+        return [built(build / "bin/ranktrace"), "run", "--output", self.files, *self.flags, "--"]
 
     def faults(self, workload: Workload, job: Job, folder: Path) -> list[str]:
-        recorded = job.number("recorded" if workload.detaches else "events")
-        repeats = int(recorded) // len(workload.calls)
         try:
-            with h5py.File(folder / self.TRACE, "r") as trace:
-                return trace_faults(trace, workload, repeats)
+            with h5py.File(folder / self.files, "r") as trace:
+                return self.trace_faults(workload, job, trace) + traces.gaps(trace)
         except (OSError, KeyError) as error:
             return [f"its trace cannot be read: {error}"]
 
+    def trace_faults(self, workload: Workload, job: Job, trace: h5py.File) -> list[str]:
+        if workload.calls:
+            events = job.find("before the detach") or job.number("events")
+            return traces.known_calls(trace, workload, int(events))
+        if workload.on_gpu:
+            return traces.stray_kernels(trace, int(job.number("events")))
+        return traces.unpaired_messages(trace)
 
-class WithStacks(Ranktrace):
-    name = "with stacks"
-
-    def prefix(self, workload: Workload, build: Path) -> list[str]:
-        return [*super().prefix(workload, build)[:-1], "--stacks", "--"]
-
-    def faults(self, workload: Workload, job: Job, folder: Path) -> list[str]:
-        faults = super().faults(workload, job, folder)
-        if faults:
-            return faults
-        with h5py.File(folder / self.TRACE, "r") as trace:
-            depth = least_depth(trace, workload)
-        return [f"a stack is only {depth} deep"] if depth < workload.stack_depth else []
+    def results(self, workload: Workload, folder: Path) -> dict[str, float]:
+        results = super().results(workload, folder)
+        if workload.takes_turns:
+            return results
+        with h5py.File(folder / self.files, "r") as trace:
+            if workload.on_gpu:
+                kernels = trace["gpu/kernels"][:]
+                times = np.sort(kernels["end"] - kernels["start"])
+                return {**results, "ns of a kernel": float(times[-workload.repeats // 2])}
+            counts = trace["mpi/calls"]["count"]
+            return {**results, "events": int(counts.sum()), "rows": len(counts)}
 
 
 class Paused(Ranktrace):
     name = "paused"
+    flags = ("--start=paused",)
 
-    def prefix(self, workload: Workload, build: Path) -> list[str]:
-        return [*super().prefix(workload, build)[:-1], "--start=paused", "--"]
-
-    def faults(self, workload: Workload, job: Job, folder: Path) -> list[str]:
-        return super().faults(workload, Job("events: 0", job.seconds), folder)
+    def trace_faults(self, workload: Workload, job: Job, trace: h5py.File) -> list[str]:
+        return traces.known_calls(trace, workload, 0)
 
 
-class NsightSystems(Contender):
-    name = "Nsight Systems"
-    REPORT = "report.nsys-rep"
-    # It writes a report even if it traced nothing. One with events takes over 10 bytes for each.
+class WithStacks(Ranktrace):
+    name = "with stacks"
+    flags = ("--stacks",)
+    DEPTH = 20
+
+    def trace_faults(self, workload: Workload, job: Job, trace: h5py.File) -> list[str]:
+        return super().trace_faults(workload, job, trace) or (
+            traces.shallow_stacks(trace, workload, self.DEPTH)
+            if workload.calls
+            else traces.kernels_without_line(trace, workload)
+        )
+
+
+class Peer(Contender):
+    """It writes its files even if it traced nothing. With events they take over 10 bytes each."""
+
     LEAST_BYTES_PER_EVENT = 4
 
-    def prefix(self, workload: Workload, build: Path) -> list[str]:
-        if not shutil.which("nsys"):
-            raise UnavailableError("nsys is not on the PATH")
-        cheapest = ["--sample=none", "--cpuctxsw=none"]
-        return ["nsys", "profile", "-t", workload.nsys_trace, *cheapest, "-o", self.REPORT]
-
     def faults(self, workload: Workload, job: Job, folder: Path) -> list[str]:
-        report, events = folder / self.REPORT, int(job.number("events"))
-        if not report.exists():
-            return ["it wrote no report"]
-        size = report.stat().st_size
+        size, events = self.file_bytes(folder), int(float(job.find("events") or workload.repeats))
+        if not any(folder.glob(self.files)):
+            return ["it wrote no file"]
         if size < self.LEAST_BYTES_PER_EVENT * events:
-            return [f"its report of {size} bytes is too small to hold {events} events"]
+            return [f"its files of {size} bytes are too small to hold {events} events"]
         return []
 
 
-class WithPythonFrames(WithStacks):
-    """Every kernel must lead back to a line of the workload, those of the backward pass too."""
-
-    name = Ranktrace.name
-
-    def faults(self, workload: Workload, job: Job, folder: Path) -> list[str]:
-        with h5py.File(folder / self.TRACE, "r") as trace:
-            strings, reaches = trace["strings"].asstr()[:], {-1: False}
-            for row, frame in enumerate(trace["stacks"][:]):
-                is_ours = strings[frame["file"]].endswith(workload.program)
-                reaches[row] = is_ours or reaches[frame["parent"]]
-            leaves = np.append(trace["cuda/calls"]["stack"], -1)[trace["gpu/kernels"]["call"]]
-            found = {"kernels with their line": sum(reaches[leaf] for leaf in leaves)}
-            return miscounts(found, max(len(leaves), 1)) + gaps(trace)
-
-
-class TorchProfiler(Contender):
-    name = "torch.profiler"
+class NsightSystems(Peer):
+    name = "Nsight Systems"
+    files = "report-*.nsys-rep"
 
     def prefix(self, workload: Workload, build: Path) -> list[str]:
-        return ["env", "BENCH_TORCH_PROFILER=1"]
+        # Only the solver has both, and ranges, all of which ranktrace records.
+        parts = ("cuda" if workload.takes_turns else "cuda,mpi,nvtx") if workload.on_gpu else "mpi"
+        cheapest = ["--sample=none", "--cpuctxsw=none"]
+        return [installed("nsys"), "profile", "-t", parts, *cheapest, "-o", "report-%p"]
 
 
-def contenders_of(workload: Workload) -> tuple[Contender, ...]:
-    if workload.contender == Paused.name:
-        return Contender(), Ranktrace(), Paused()
-    if workload.yardstick == TorchProfiler.name:
-        return Contender(), WithPythonFrames(), TorchProfiler()
-    if workload.detaches:
-        return Contender(), Ranktrace()
-    if workload.stack_depth:
-        return Contender(), Ranktrace(), WithStacks()
-    return Contender(), Floor(), Ranktrace(), NsightSystems()
+class EzTrace(Peer):
+    name = "EZTrace"
+    files = "eztrace/**/*"
+
+    def prefix(self, workload: Workload, build: Path) -> list[str]:
+        return [installed("eztrace"), "-t", "openmpi", "-o", "eztrace"]
 
 
-def least_depth(trace: h5py.File, workload: Workload) -> int:
-    """The number of frames, not counting inlined ones, in the shortest stack of the workload."""
-    strings, calls = trace["strings"].asstr()[:], trace[workload.call_table][:]
-    depths = {-1: 0}
-    for row, frame in enumerate(trace["stacks"][:]):
-        depths[row] = depths[frame["parent"]] + int(strings[frame["kind"]] == "native")
-    ours = np.isin(calls["name"], np.flatnonzero(np.isin(strings, workload.calls)))
-    return min(depths[row] for row in np.unique(calls["stack"][ours]))
+class Kineto(Contender):
+    name = "Kineto"
+    files = "profile.json"
+
+    def prefix(self, workload: Workload, build: Path) -> list[str]:
+        return ["env", "BENCH_TORCH_PROFILER=plain"]
+
+    def faults(self, workload: Workload, job: Job, folder: Path) -> list[str]:
+        text, events = (folder / self.files).read_bytes(), int(job.number("events"))
+        kernels = text.count(b'"cat": "kernel"') + text.count(b'"cat":"kernel"')
+        return traces.miscounts({"kernels": min(kernels, events)}, events)
 
 
-def miscounts(counts: dict[str, int], expected: int) -> list[str]:
-    return [
-        f"{count} {what}, not {expected}" for what, count in counts.items() if count != expected
-    ]
+class KinetoWithStacks(Contender):
+    name = "Kineto with stacks"
 
-
-def trace_faults(trace: h5py.File, workload: Workload, repeats: int) -> list[str]:
-    strings = trace["strings"].asstr()[:]
-    names = trace[workload.call_table]["name"]
-    counts = {
-        f"rows of {call}": int(np.isin(names, np.flatnonzero(strings == call)).sum())
-        for call in workload.calls
-    }
-    for table in workload.repeat_tables:
-        counts[f"rows in {table} with their call"] = int((trace[table]["call"] >= 0).sum())
-    return miscounts(counts, repeats) + gaps(trace)
-
-
-def gaps(trace: h5py.File) -> list[str]:
-    strings, faults = trace["strings"].asstr()[:], []
-    for loss in trace["losses"][:]:
-        faults.append(f"lost {loss['count']} of {strings[loss['what']]}: {strings[loss['cause']]}")
-    if trace.attrs["complete"] != 1:
-        faults.append("the trace is not complete")
-    return faults
+    def prefix(self, workload: Workload, build: Path) -> list[str]:
+        return ["env", "BENCH_TORCH_PROFILER=stacks"]

@@ -10,10 +10,11 @@ import subprocess
 from pathlib import Path
 from statistics import median
 
-from .contenders import Contender, WithStacks
+from .benchmarks import Benchmark
+from .contenders import Contender
+from .figures import Figure, Target
 from .job import RunError, UnavailableError
 from .rounds import Series
-from .workloads import Workload
 
 
 def version_of(program: str) -> str:
@@ -30,76 +31,80 @@ def machine(launcher: str) -> list[str]:
     return lines + [version_of(tool) for tool in (launcher, "nsys") if shutil.which(tool)]
 
 
+def digits(value: float, sign: str = "") -> str:
+    """At least three that count."""
+    return f"{value:{sign},.{0 if abs(value) >= 100 else 1 if abs(value) >= 10 else 2}f}"
+
+
 def spread(values: list[float], sign: str = "") -> str:
-    return f"{median(values):{sign}.1f} ({min(values):{sign}.1f} to {max(values):{sign}.1f})"
+    middle, least, most = (digits(of(values), sign) for of in (median, min, max))
+    return f"{middle} ({least} to {most})" if len(values) > 1 else middle
 
 
 def describe(trouble: UnavailableError | RunError) -> str:
     return f"{trouble.outcome}: {trouble}"
 
 
-def row(name: str, time: str, added: str, job: str, runs: str) -> str:
-    return f"  {name:<16}{time:<29} {added:<32} {job:<14}{runs}"
+def values(figure: Figure, results: dict[str, Series], name: str, over: str = "") -> list[float]:
+    """One for each round, less that of the contender `over` in the same round."""
+    if name not in results:
+        return []
+    own = results[name].values(figure)
+    if not over and figure.added and name != Contender.name:
+        over = Contender.name
+    if not over:
+        return list(own.values())
+    base = results[over].values(figure) if over in results else {}
+    return [value - base[number] for number, value in own.items() if number in base]
 
 
-def verdict(workload: Workload, added: dict[str, list[float]]) -> str:
-    label = f"  {workload.contender} / {workload.yardstick}"
-    target = f"target: at most {workload.target:g}"
-    missing = [name for name in (workload.contender, workload.yardstick) if name not in added]
-    if missing:
-        return f"{label}: unknown without {' and '.join(missing)} ({target})"
-    ours, theirs = median(added[workload.contender]), median(added[workload.yardstick])
-    if ours <= 0 or theirs <= 0:
-        return f"{label}: unknown, the noise is larger than the time added ({target})"
-    ratio = ours / theirs
-    outcome = "met" if ratio <= workload.target else "missed"
-    if min(added[workload.contender] + added[workload.yardstick]) <= 0:
-        outcome += ", but in some rounds the noise was larger than the time added"
-    return f"{label}: {ratio:.2f} ({target}, {outcome})"
+def cell(figure: Figure, results: dict[str, Series], name: str) -> str:
+    found = values(figure, results, name)
+    if not found:
+        return ""
+    if figure.added and name == Contender.name:
+        return f"({digits(median(found))} in all)"
+    return spread(found, "+" if figure.added else "")
 
 
-def stack_verdict(workload: Workload, added: dict[str, list[float]]) -> str:
-    target = f"target: at most {workload.target:g}"
-    if WithStacks.name not in added or workload.yardstick not in added:
-        return f"  ns that the stack adds: unknown ({target})"
-    extra = median(a - b for a, b in zip(added[WithStacks.name], added[workload.yardstick]))
-    outcome = "met" if extra <= workload.target else "missed"
-    return f"  ns that the stack adds: {extra:.0f} ({target}, {outcome})"
-
-
-def detached_verdict(workload: Workload, added: list[float], untraced: list[float]) -> str:
-    target = f"target: at most {workload.target:g}"
-    if not added:
-        return f"  % added after the detach: unknown ({target})"
-    shares = [100 * extra / time for extra, time in zip(added, untraced)]
-    outcome = "met" if median(shares) <= workload.target else "missed"
-    return f"  % added after the detach: {spread(shares, '+')} ({target}, {outcome})"
-
-
-def comparison(workload: Workload, results: dict[str, Series]) -> list[str]:
-    """Medians over the rounds. Time added is taken against the untraced run of the same round."""
+def table(benchmark: Benchmark, results: dict[str, Series]) -> list[str]:
+    """Medians over the rounds, with the least and most."""
     untraced = results[Contender.name]
     if untraced.trouble:
-        return [workload.title, f"  {describe(untraced.trouble)}"]
-    device = untraced.jobs[0].find("device")
-    lines = [
-        f"{workload.title}{f' on {device}' if device else ''}: "
-        f"{untraced.jobs[0].number('events'):,.0f} a run, "
-        "median (least to most)",
-        row("", "ns each", "ns added", "whole job, s", "runs"),
-    ]
-    added, base = {}, untraced.ns_per_event()
+        return [benchmark.title, f"  {describe(untraced.trouble)}"]
+    device, events = untraced.jobs[0].find("device"), untraced.jobs[0].find("events")
+    title = benchmark.title + (f", on {device}" if device else "")
+    title += f": {float(events):,.0f} a run" if events else ""
+    rows = [["", "runs", *(figure.title for figure in benchmark.figures)]]
     for name, series in results.items():
-        if series.trouble:
-            lines.append(f"  {name:<16}{describe(series.trouble)}")
-            continue
-        times = series.ns_per_event()
-        added[name] = [time - base[number] for number, time in times.items()]
-        extra = "" if series is untraced else spread(added[name], "+")
-        seconds = median(job.seconds for job in series.jobs.values())
-        each = spread(list(times.values()))
-        lines.append(row(name, each, extra, f"{seconds:.1f}", str(len(times))))
-    if workload.detaches:
-        ours = added.get(workload.contender, [])
-        return [*lines, detached_verdict(workload, ours, list(base.values()))]
-    return [*lines, (stack_verdict if workload.stack_depth else verdict)(workload, added)]
+        if series.jobs:
+            cells = (cell(figure, results, name) for figure in benchmark.figures)
+            rows.append([name, str(len(series.jobs)), *cells])
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    lines = ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    troubles = [f"  {name} {describe(s.trouble)}" for name, s in results.items() if s.trouble]
+    return [title, *lines, *troubles]
+
+
+def verdict(target: Target, results: dict[str, Series]) -> str:
+    figure, over = target.figure, target.over.name if target.over else ""
+    label = f"{figure.title}: {target.contender.name}" + (f" - {over}" if over else "")
+    bound = f"target: at most {target.at_most:g}"
+    ours = values(figure, results, target.contender.name, over)
+    others = {kind.name: values(figure, results, kind.name) for kind in target.times}
+    ran = {name: found for name, found in others.items() if found}
+    if not ours or (others and not ran):
+        missing = " or ".join(others) if ours else "a run"
+        return f"{label}: unknown without {missing} ({bound})"
+    value, doubt = median(ours), ""
+    if ran:
+        best = min(ran, key=lambda name: median(ran[name]))
+        label += f" / {best}"
+        if median(ran[best]) <= 0 or (value <= 0 and best != Contender.name):
+            return f"{label}: unknown, the noise is larger than what is added ({bound})"
+        value /= median(ran[best])
+        if min(ours + ran[best]) <= 0:
+            doubt = ", but in some rounds the noise was larger than what is added"
+    outcome = "met" if value <= target.at_most else "missed"
+    shown = digits(value) if abs(value) >= 1 else round(value, 3)
+    return f"{label}: {shown} ({bound}, {outcome}{doubt})"

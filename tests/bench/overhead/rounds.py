@@ -3,15 +3,15 @@ a time, so that a machine's changing speed reaches all alike."""
 
 from __future__ import annotations
 
-import sys
 import tempfile
 from collections.abc import Generator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .contenders import Contender, built, contenders_of
-from .job import Job, RunError, UnavailableError, find_launcher, run_job
-from .workloads import Workload
+from .benchmarks import Benchmark
+from .contenders import Contender
+from .figures import WHOLE_JOB, Figure
+from .job import Job, RunError, UnavailableError, launch_words, run_job
 
 
 @dataclass
@@ -21,21 +21,27 @@ class Series:
     jobs: dict[int, Job] = field(default_factory=dict)
     trouble: UnavailableError | RunError | None = None
 
-    def ns_per_event(self) -> dict[int, float]:
-        return {number: job.number("ns per event") for number, job in self.jobs.items()}
+    def values(self, figure: Figure) -> dict[int, float]:
+        values = {number: figure.of(job) for number, job in self.jobs.items()}
+        return {number: value for number, value in values.items() if value is not None}
 
 
-def run_once(workload: Workload, contender: Contender, build: Path) -> Generator[None, None, Job]:
-    if workload.program.endswith(".py"):
-        program = [sys.executable, str(Path(__file__).resolve().parents[1] / workload.program)]
-    else:
-        program = [built(build / "tests/bench" / workload.program)]
-    command = [*contender.prefix(workload, build), *program, str(workload.repeats)]
-    with tempfile.TemporaryDirectory(prefix="ranktrace-bench-") as folder:
-        job = yield from run_job(find_launcher(build), command, Path(folder))
-        faults = contender.faults(workload, job, Path(folder))
-    if faults:
-        raise job.failure("; ".join(faults))
+def run_once(benchmark: Benchmark, contender: Contender, build: Path) -> Generator[None, None, Job]:
+    workload = benchmark.workload
+    starts_early = workload.takes_turns and WHOLE_JOB not in benchmark.figures
+    with tempfile.TemporaryDirectory(prefix="ranktrace-bench-") as name:
+        folder = Path(name)
+        command = [*contender.prefix(workload, build), *workload.command(build, folder)]
+        launcher = launch_words(build, workload.ranks)
+        job = yield from run_job([*launcher, *command], folder, starts_early)
+        try:
+            job.found.update(workload.results(job, folder), **{WHOLE_JOB.key: job.seconds})
+            faults = contender.faults(workload, job, folder)
+            if faults:
+                raise job.failure("; ".join(faults))
+            job.found.update(contender.results(workload, folder))
+        except (OSError, LookupError, ValueError) as error:
+            raise job.failure(f"its results cannot be read: {error!r}") from error
     return job
 
 
@@ -46,7 +52,7 @@ def give_turn(run: Generator[None, None, Job], series: Series, number: int) -> s
             return next(run)
         except StopIteration as end:
             job: Job = end.value
-        outcome = f"{job.number('ns per event'):.1f} ns, job {job.seconds:.1f} s"
+        outcome = f"{job.number('ns per event'):,.1f} ns"
     except (UnavailableError, RunError) as trouble:
         series.trouble = trouble
         return trouble.outcome
@@ -54,22 +60,27 @@ def give_turn(run: Generator[None, None, Job], series: Series, number: int) -> s
     return outcome
 
 
-def measure(workload: Workload, build: Path, rounds: int) -> dict[str, Series]:
+def measure(benchmark: Benchmark, build: Path, rounds: int) -> dict[str, Series]:
     """The series of each contender, by name."""
-    contenders = contenders_of(workload)
+    contenders = [kind() for kind in (Contender, *benchmark.contenders)]
     results = {contender.name: Series() for contender in contenders}
     for number in range(rounds):
         # Each round starts one further on, so that no contender always runs first.
         first = number % len(contenders)
         runs = {
-            contender.name: run_once(workload, contender, build)
+            contender.name: run_once(benchmark, contender, build)
             for contender in contenders[first:] + contenders[:first]
-            if not results[contender.name].trouble and not results[Contender.name].trouble
+            if not results[contender.name].trouble
         }
         while runs:
             for name, run in list(runs.items()):
                 outcome = give_turn(run, results[name], number)
                 if outcome:
                     del runs[name]
-                    print(f"{workload.program} {number + 1}/{rounds} {name}: {outcome}", flush=True)
+                    program = benchmark.workload.program
+                    print(f"{program} {number + 1}/{rounds} {name}: {outcome}", flush=True)
+                if results[Contender.name].trouble:
+                    for other in runs.values():
+                        other.close()
+                    return results
     return results
