@@ -17,6 +17,8 @@ enum { DEVICE_BUFFER_SIZE = 3200000, FEWEST_DEVICE_BUFFERS = 4 };
 /* This CUPTI may deadlock when the records of kernels are turned off under load. */
 enum { VERSION_THAT_CANNOT_REST = 130000 };
 
+enum { SETTLING_NS = 10000000 };
+
 static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                            CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
                                            CUPTI_ACTIVITY_KIND_MEMSET};
@@ -160,7 +162,7 @@ bool activities_start(const struct options *options, bool driver_was_up)
     bool again = activities.started != 0;
     if (!again)
         activities.started = clock_now();
-    activities.ended = activities.gave_up_waiting = false;
+    activities.ended = activities.gave_up_waiting = activities.wanted_lately = false;
     buffers_set_cap(buffer_cap);
     cap_device_buffers(buffer_cap);
     cupti.ActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &(size_t){1},
@@ -179,6 +181,12 @@ bool activities_start(const struct options *options, bool driver_was_up)
         end();
     activities.unified_memory_wanted = started && options->unified_memory;
     return started;
+}
+
+void activities_settle(void)
+{
+    clock_sleep(SETTLING_NS);
+    count_dropped(NULL, 0);
 }
 
 /* GPUs that cannot reach each other have no migrations between them, and refuse to count those. */

@@ -7,6 +7,10 @@
 /* Also after a drain. False with a failure (core/failure.h). */
 bool activities_start(const struct options *options, bool driver_was_up);
 
+/* Between attaching again and opening a window. On a busy GPU CUPTI then drops a record of its own,
+ * and may miss a launch that another thread makes at that moment. Neither is a window's. */
+void activities_settle(void);
+
 /* What can be asked for only once the driver is up. Until `last_chance`, a refusal leaves it to a
  * later call. Any thread. */
 void activities_driver_is_up(bool last_chance);

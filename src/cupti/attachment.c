@@ -111,6 +111,8 @@ static void attach_again(void)
     api_calls_begin_epoch();
     if (!attach(devices_are_known()))
         note_failure("no GPU work is recorded after the detach");
+    else if (attachment.collecting)
+        activities_settle();
 }
 
 static void bring_up(void)

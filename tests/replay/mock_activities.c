@@ -40,7 +40,7 @@ bool mock_records_kernels(void)
     return mock.enabled[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL];
 }
 
-/* Records that were not flushed would be lost. */
+/* Records that were not flushed would be lost. One of CUPTI's own is, as happens on a busy GPU. */
 void mock_finalize_activities(void)
 {
     pthread_mutex_lock(&mock.lock);
@@ -48,6 +48,7 @@ void mock_finalize_activities(void)
         abort();
     for (int kind = 0; kind < MAX_KINDS; kind++)
         mock.enabled[kind] = false;
+    mock.dropped++;
     mock.request = NULL;
     mock.complete = NULL;
     mock.clock = NULL;
