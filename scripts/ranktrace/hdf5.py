@@ -12,6 +12,8 @@ from ranktrace import schema
 from ranktrace.errors import TraceError
 
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
+_TEXT = h5py.string_dtype()
+_TEXT_IN_MEMORY = h5py.h5t.py_create(_TEXT)
 
 
 def as_text(value: object) -> str:
@@ -23,6 +25,26 @@ def integer_attribute(node: h5py.HLObject, name: str) -> int | None:
     """The attribute, or None if it is absent or not one integer."""
     value = node.attrs.get(name)
     return int(value) if isinstance(value, (int, np.integer)) else None
+
+
+def text_attribute(node: h5py.HLObject, name: str) -> str | None:
+    """The attribute, or None if it is absent or not one string.
+
+    A trace has hundreds, and `attrs` takes twice as long for each.
+    """
+    try:
+        attribute = h5py.h5a.open(node.id, name.encode())
+    except (KeyError, OSError):
+        return None
+    kind = attribute.get_type()
+    is_one = attribute.get_space().get_simple_extent_type() == h5py.h5s.SCALAR
+    if not is_one or not isinstance(kind, h5py.h5t.TypeStringID):
+        return None
+    if not kind.is_variable_str():
+        return as_text(node.attrs[name])
+    value = np.empty((), _TEXT)
+    attribute.read(value, mtype=_TEXT_IN_MEMORY)
+    return as_text(value[()])
 
 
 def open_trace_file(path: Path) -> h5py.File:

@@ -69,13 +69,13 @@ class Trace:
     def _datasets(self) -> dict[str, h5py.Dataset]:
         found = {}
 
-        def visit(path: str, node: h5py.HLObject) -> None:
-            is_table = isinstance(node, h5py.Dataset) and node.ndim == 1 and node.dtype.names
-            if is_table and not path.startswith("index_time/"):
+        def visit(path: str) -> None:
+            node = None if path.startswith(("index/", "index_time/")) else self.file[path]
+            if isinstance(node, h5py.Dataset) and node.ndim == 1 and node.dtype.names:
                 found[path] = node
 
         try:
-            self.file.visititems(visit)
+            self.file.visit(visit)
         except (OSError, KeyError, RuntimeError) as error:
             raise self.damaged(f"its tables cannot be listed ({error})") from error
         return found

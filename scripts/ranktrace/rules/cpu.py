@@ -43,7 +43,9 @@ def cpu_no_overlap(subject: Subject) -> Cases:
 
 def cpu_totals(subject: Subject) -> Cases:
     """A thread's rows of /cpu/samples add up to the samples and the time in /cpu/sampling."""
-    if _SAMPLES not in subject.trace or _SAMPLING not in subject.trace:
+    if not (
+        subject.has(_SAMPLES) and subject.has(_SAMPLING) and subject.has_rows(_SAMPLES, _SAMPLING)
+    ):
         return
     samples, sampling = subject[_SAMPLES], subject[_SAMPLING]
     found = _totals(samples, subject.matches(samples["state"], "sampled"))

@@ -22,6 +22,8 @@ def _is_linked(subject: Subject) -> bool:
 
 def _look_up(keys: pd.DataFrame, known: pd.DataFrame, column: str) -> Array:
     """For each row of `keys`, the column of the last row of `known` that agrees with it, or -1."""
+    if keys.empty or known.empty:
+        return np.full(len(keys), -1, dtype=np.int64)
     known = known.astype("int64").drop_duplicates(list(keys), keep="last")
     found = keys.astype("int64").merge(known.astype({column: "Int64"}), how="left", on=list(keys))
     return found[column].fillna(-1).to_numpy(dtype=np.int64)
@@ -132,6 +134,7 @@ def ipc_copy_owners(subject: Subject) -> Cases:
         _is_linked(subject)
         and subject.has("cuda/copies", "call", *owners, *(f"{end}_allocation" for end in _ENDS))
         and subject.has("gpu/copies", "origin", *owners)
+        and subject.has_rows("cuda/copies", "gpu/copies")
     ):
         return
     asked, done = subject["cuda/copies"], subject["gpu/copies"]
@@ -188,6 +191,7 @@ def ipc_wait_has_latest_record(subject: Subject) -> Cases:
         _is_linked(subject)
         and subject.has(_WAITS, *used, "record", "recorded_by")
         and subject.has(_RECORDS, *used)
+        and subject.has_rows(LINKS)
     ):
         return
     holders = _holders(subject)

@@ -69,8 +69,7 @@ def column_widths(subject: Subject) -> Cases:
 def columns_described(subject: Subject) -> Cases:
     """Each column has an attribute that says what it means."""
     for table, name, _ in subject.columns():
-        meaning = subject.trace.dataset(table).attrs.get(name)
-        if not isinstance(meaning, (str, bytes)) or not meaning:
+        if not hdf5.text_attribute(subject.trace.dataset(table), name):
             yield 1, f"/{table} does not describe {name}"
 
 

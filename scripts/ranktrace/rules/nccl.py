@@ -23,7 +23,8 @@ def _if_present(find: Callable[[Subject], Cases]) -> Callable[[Subject], Cases]:
     @functools.wraps(find)
     def guarded(subject: Subject) -> Cases:
         tables = (_COMMS, _MEMBERS, OPERATIONS)
-        if all(subject.has(table, *schema.known_columns(table)) for table in tables):
+        whole = all(subject.has(table, *schema.known_columns(table)) for table in tables)
+        if whole and subject.has_rows(*tables):
             yield from find(subject)
 
     return guarded

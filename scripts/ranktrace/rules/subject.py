@@ -23,7 +23,11 @@ class Subject:
 
     def __getitem__(self, table: str) -> Array:
         if table not in self._tables:
-            self._tables[table] = self.trace.read(table)
+            # Most tables of a trace are empty, and HDF5 takes as long to read those as small ones.
+            dataset = self.trace.dataset(table)
+            self._tables[table] = (
+                self.trace.read(table) if len(dataset) else np.empty(0, dataset.dtype)
+            )
         return self._tables[table]
 
     @cached_property
@@ -33,6 +37,10 @@ class Subject:
     def has(self, table: str, *columns: str) -> bool:
         """Whether the table exists and has these columns."""
         return table in self._types and set(columns) <= self._types[table].keys()
+
+    def has_rows(self, *tables: str) -> bool:
+        """Whether any of these tables exists and has a row."""
+        return any(table in self.trace and len(self[table]) for table in tables)
 
     def tables_with(self, *columns: str) -> list[str]:
         """The tables that have all of these columns."""

@@ -35,7 +35,7 @@ def window_no_overlap(subject: Subject) -> Cases:
 
 def cpu_in_windows(subject: Subject) -> Cases:
     """On a complete rank, each row of /cpu/samples lies in one window of the part cpu."""
-    if _WINDOWS not in subject.trace or "cpu/samples" not in subject.trace:
+    if _WINDOWS not in subject.trace or not subject.has_rows("cpu/samples"):
         return
     samples, windows = subject["cpu/samples"], subject[_WINDOWS]
     windows = windows[subject.matches(windows["part"], "cpu")]
