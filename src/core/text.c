@@ -94,7 +94,7 @@ size_t text_distance(const char *typed, size_t length, const char *name)
         size_t diagonal = row[0]++;
         for (size_t i = 1; i <= length; i++) {
             int letter = typed[i - 1] == '-' ? '_' : tolower((unsigned char)typed[i - 1]);
-            size_t changed = diagonal + (letter != *name);
+            size_t changed = diagonal + (letter != (*name == '-' ? '_' : *name));
             size_t skipped = (row[i] < row[i - 1] ? row[i] : row[i - 1]) + 1;
             diagonal = row[i];
             row[i] = changed < skipped ? changed : skipped;
