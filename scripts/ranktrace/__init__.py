@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from ranktrace.analysis.times import cuda_time, kernel_time, mpi_time
     from ranktrace.analysis.waits import wait_states
     from ranktrace.cutting import cut
+    from ranktrace.reporting import report
     from ranktrace.rules import check
     from ranktrace.trace import Trace, open  # noqa: A004 (as gzip.open)
 
@@ -86,6 +87,7 @@ __all__ = [
     "overlap",
     "queue_depth",
     "range_time",
+    "report",
     "stall_reasons",
     "stragglers",
     "useful_time",
@@ -136,6 +138,7 @@ _HOMES = {
     "overlap": "analysis.overlap",
     "queue_depth": "analysis.launches",
     "range_time": "analysis.ranges",
+    "report": "reporting",
     "stall_reasons": "analysis.gpu",
     "stragglers": "analysis.stragglers",
     "useful_time": "analysis.efficiency",

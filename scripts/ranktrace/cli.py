@@ -183,6 +183,13 @@ def _add_tables(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
     _add_diff(_add_output(add("diff", "compare two traces by kernel, call and range")))
 
 
+def _add_report(command: argparse.ArgumentParser) -> None:
+    command.epilog = "example: ranktrace report trace.h5 -o report.html"
+    flag = _add_choice(command).add_argument
+    flag("-o", "--output", metavar="PAGE", help="the file to write (default: TRACE with .html)")
+    flag("--title", default="", metavar="TEXT", help="the page's heading (default: TRACE's name)")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="ranktrace",
@@ -216,6 +223,7 @@ def _parser() -> argparse.ArgumentParser:
         "--function", default="", metavar="TEXT", help="only functions with TEXT in their name"
     )
     _add_answers(add)
+    _add_report(add("report", "write one HTML page with the findings and a timeline of all ranks"))
     _add_paths(_add_output(add("paths", "list time or samples by call path")))
     _add_counters(_add_output(add("counters", "show the GPU counters, per kernel or over time")))
     _add_tables(add)

@@ -17,6 +17,7 @@ static const struct {
     {"stop", command_control, "pause it again"},
     {"status", command_control, "show where each rank of a running job is, and who waits for whom"},
     {"summary", command_analysis, "say what held the run up, and where the time went"},
+    {"report", command_analysis, "write one HTML page with the findings and a timeline"},
     {"findings", command_analysis, "say in plain words what held the run up"},
     {"analyze", command_analysis, "total the wait states and the critical path"},
     {"waits", command_analysis, "list who waited for whom, and where in the code"},

@@ -230,16 +230,22 @@ def _idle_gpus(model: Model) -> Iterator[Finding]:
     yield {**about, **times, **_place(model, top)}
 
 
-def _middle(trace: Trace, most_events: int) -> Window | None:
-    """The stretch about the middle event that has so many events; None if all have no more."""
+def affordable(trace: Trace, most_events: int, within: Window | None = None) -> Window | None:
+    """The stretch about the middle event that has so many events; None if all have no more.
+
+    With `within`, the stretch lies in that time, and is all of it if that has no more.
+    """
     tables = [name for name in (*schema.EVENT_TABLES, "cpu/samples") if name in trace]
     events = sum(map(trace.length, tables))
     if events <= most_events:
         return None
-    times = []
+    times, step, events = [], max(1, events // 1_000_000), 0
     for table in tables:
-        step = max(1, events // 1_000_000)
-        times += [block["start"][::step].copy() for block in trace.blocks(table, ["start"])]
+        for block in trace.blocks(table, ["start"], time=within):
+            times.append(block["start"][::step].copy())
+            events += len(block["start"])
+    if events <= most_events:
+        return within
     half = most_events / events / 2
     first, last = np.quantile(np.concatenate(times), [0.5 - half, 0.5 + half]) / 1e9
     return float(first), float(last)
@@ -252,10 +258,14 @@ def findings(trace: Trace, *, most_events: int | None = None) -> pd.DataFrame:
     `rank` is the one to look at, `start` and `end` the worst moment or -1, and the place that of
     the call `name`. Of a trace with more than `most_events`, only a stretch is searched.
     """
-    rows = caveats(trace)
-    part = None if most_events is None else _middle(trace, most_events)
-    model = Model(trace, part)
-    if part:
+    part = None if most_events is None else affordable(trace, most_events)
+    return findings_of(Model(trace, part))
+
+
+def findings_of(model: Model) -> pd.DataFrame:
+    """As `findings`, of a model that is at hand."""
+    rows = caveats(model.job.trace)
+    if model.job.part:
         start, end = model.job.run
         text = (
             f"Findings are of the run from {start / 1e9:.3f} s to {end / 1e9:.3f} s, to save "
