@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <time.h>
 
+#define SECOND_NS INT64_C(1000000000)
+
 #define CLOCK_SOURCE_FILE "/sys/devices/system/clocksource/clocksource0/current_clocksource"
 
 /* The counter and the kernel's clocks at one moment. */

@@ -11,6 +11,7 @@
 #ifndef RANKTRACE_CORE_CONTROL_FILES_H
 #define RANKTRACE_CORE_CONTROL_FILES_H
 
+#include "core/clock.h"
 #include "core/words.h"
 
 #include <dirent.h>
@@ -19,8 +20,6 @@
 #define CONTROL_COMMANDS "commands"
 #define CONTROL_MEMBERS "members-"
 #define CONTROL_ANSWERS "answers-"
-
-#define SECOND_NS INT64_C(1000000000)
 
 /* A node that is alive dates its list of members this often. */
 #define CONTROL_SIGN_OF_LIFE_NS (60 * SECOND_NS)

@@ -113,3 +113,14 @@ int64_t text_take_number(const char **text)
         number = number * 10 + (*(*text)++ - '0');
     return number;
 }
+
+size_t text_encode_utf8(uint32_t code, char out[static 4])
+{
+    static const uint8_t lead[] = {0, 0xc0, 0xe0, 0xf0};
+    code = code >> 21 ? 0xfffd : code;
+    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    out[0] = (char)(lead[more] | code >> 6 * more);
+    for (int i = 1; i <= more; i++)
+        out[i] = (char)(0x80 | (code >> 6 * (more - i) & 0x3f));
+    return (size_t)more + 1;
+}

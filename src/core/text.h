@@ -5,6 +5,8 @@
 
 #include "core/array.h"
 
+#include <string.h>
+
 enum text_use {
     TEXT_FOR_TRACE,   /* NUL and whatever is not UTF-8 become \xNN */
     TEXT_FOR_TERMINAL /* so do control characters */
@@ -18,6 +20,20 @@ bool text_append_quoted(struct bytes *out, const char *text);
 
 /* Edits from what was typed to a name in lower case, with letter case and '-' for '_' free. */
 size_t text_distance(const char *typed, size_t length, const char *name);
+
+static inline bool text_begins_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+static inline bool text_ends_with(const char *text, const char *end)
+{
+    size_t length = strlen(text);
+    return length >= strlen(end) && strcmp(text + length - strlen(end), end) == 0;
+}
+
+/* Gives how many bytes it wrote. A surrogate is encoded all the same. Async-signal-safe. */
+size_t text_encode_utf8(uint32_t code, char out[static 4]);
 
 /* Reads up to 18 digits and moves past them; -1 if there are none, or more. */
 int64_t text_take_number(const char **text);

@@ -2,6 +2,7 @@
 
 #include "core/array.h"
 #include "core/clock.h"
+#include "core/journal.h"
 #include "core/notes.h"
 #include "core/switches.h"
 #include "cupti/activity_records.h"
@@ -219,6 +220,13 @@ void activities_driver_is_up(bool last_chance)
     else
         note("no faults or migrations of managed memory are recorded: CUPTI gave %s",
              cupti_error_name(result));
+}
+
+void activities_record_overhead(const char *kind, int64_t began)
+{
+    struct overhead_record spent = {began, clock_now() - began, journal_text(kind)};
+    if (!put_overhead(&this_lane, spent))
+        lane_lose(&this_lane, TABLE_gpu_overhead);
 }
 
 void activities_expect_kernel(void)

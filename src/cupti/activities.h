@@ -15,6 +15,10 @@ void activities_settle(void);
  * later call. Any thread. */
 void activities_driver_is_up(bool last_chance);
 
+/* The time from `began` until now is ranktrace's, and would otherwise look like the program's. Any
+ * thread. */
+void activities_record_overhead(const char *kind, int64_t began);
+
 /* After a kernel's launch, to notice that its record went elsewhere. Any thread. */
 void activities_expect_kernel(void);
 

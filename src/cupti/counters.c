@@ -5,6 +5,7 @@
 #include "core/journal.h"
 #include "core/notes.h"
 #include "core/switches.h"
+#include "cupti/activities.h"
 #include "cupti/api_calls.h"
 #include "cupti/gpu_claim.h"
 #include "cupti/graphs.h"
@@ -282,10 +283,7 @@ static void end_counting(struct counted_gpu *gpu, const CUpti_CallbackData *data
         gpu->profiler = NULL;
         refuse(gpu, "counters per kernel end early");
     }
-    struct overhead_record spent = {thread.began, clock_now() - thread.began,
-                                    journal_text("kernel_counters")};
-    if (!put_overhead(&this_lane, spent))
-        lane_lose(&this_lane, TABLE_gpu_overhead);
+    activities_record_overhead("kernel_counters", thread.began);
 }
 
 void counters_after_call(const struct api_function *function, const CUpti_CallbackData *data)

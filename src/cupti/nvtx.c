@@ -6,12 +6,12 @@
 #include "cupti/nvtx_recorder.h"
 #include "cupti/nvtx_texts.h"
 #include "cupti/streams.h"
+#include "stack/own_memory.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 static atomic_int_fast64_t last_range_id;
@@ -230,10 +230,7 @@ static void name_posix_thread(uintptr_t thread, struct nvtx_message name)
     char copy[1024];
     clockid_t clock;
     int saved_errno = errno;
-    bool readable = thread == (uintptr_t)pthread_self() ||
-                    process_vm_readv(getpid(), &(struct iovec){copy, sizeof copy}, 1,
-                                     &(struct iovec){(void *)thread, sizeof copy}, 1,
-                                     0) == (ssize_t)sizeof copy;
+    bool readable = thread == (uintptr_t)pthread_self() || memory_copy(copy, thread, sizeof copy);
     if (readable && pthread_getcpuclockid((pthread_t)thread, &clock) == 0)
         name_thread(~(uint32_t)clock >> 3, name);
     errno = saved_errno;

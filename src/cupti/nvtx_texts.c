@@ -3,6 +3,7 @@
 #include "core/dictionary.h"
 #include "core/failure.h"
 #include "core/journal.h"
+#include "core/text.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -60,18 +61,7 @@ static struct entry *entry_of(uintptr_t handle)
     return handle == LOST_HANDLE ? &registry.lost : NULL;
 }
 
-/* What is no character is encoded all the same if it can be, and is escaped in the merge. */
-static char *append_utf8(char *at, uint32_t code)
-{
-    static const uint8_t lead[] = {0, 0xc0, 0xe0, 0xf0};
-    code = code >> 21 ? 0xfffd : code;
-    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    *at++ = (char)(lead[more] | code >> 6 * more);
-    while (more-- > 0)
-        *at++ = (char)(0x80 | (code >> 6 * more & 0x3f));
-    return at;
-}
-
+/* What is no character is escaped in the merge. */
 static void open_wide(struct nvtx_text *text, const wchar_t *wide)
 {
     char *at = text->room;
@@ -87,7 +77,7 @@ static void open_wide(struct nvtx_text *text, const wchar_t *wide)
     }
     text->bytes = at;
     for (; *wide; wide++)
-        at = append_utf8(at, (uint32_t)*wide);
+        at += text_encode_utf8((uint32_t)*wide, at);
     *at = 0;
     text->size = (size_t)(at - text->bytes);
 }

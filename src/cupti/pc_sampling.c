@@ -17,7 +17,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <time.h>
 
 enum { SHORTEST_PERIOD_LOG2 = 5, MAX_RESTARTS = 16, DEVICE_BITS = 64, PATIENCE_SECONDS = 5 };
 
@@ -61,9 +60,7 @@ static bool lock(void)
 {
     if (sampling.mode == PC_SAMPLING_OFF)
         return false;
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += PATIENCE_SECONDS;
+    struct timespec deadline = clock_deadline(PATIENCE_SECONDS * SECOND_NS);
     int result = pthread_mutex_timedlock(&sampling.lock, &deadline);
     if (result != ETIMEDOUT)
         return result == 0;
@@ -301,14 +298,6 @@ static void follow_switch(const CUpti_CallbackData *data)
     pthread_mutex_unlock(&sampling.lock);
 }
 
-/* Starting a sampler takes tenths of a second, which would look like the program's. */
-static void record_overhead(int64_t began)
-{
-    struct overhead_record spent = {began, clock_now() - began, journal_text("pc_sampling")};
-    if (!put_overhead(&this_lane, spent))
-        lane_lose(&this_lane, TABLE_gpu_overhead);
-}
-
 void pc_sampling_before_launch(const CUpti_CallbackData *data)
 {
     if (sampling.mode == PC_SAMPLING_OFF)
@@ -333,7 +322,7 @@ void pc_sampling_before_launch(const CUpti_CallbackData *data)
         familiar.generation = sampling.generation;
         consider(data->context, restart);
         if (!settled && switch_is_on(PART_gpu))
-            record_overhead(began);
+            activities_record_overhead("pc_sampling", began);
     }
     if (sampling.serializing && !off && launches_graph(data))
         check_graph_is_not_first(data->context);

@@ -273,9 +273,8 @@ static void overflow(struct sampler *sampler)
 {
     sampler->overflowed = true;
     if (!sampler->discarding)
-        note("PC samples have gaps: the GPU's sample buffer overflowed; raise RANKTRACE_PC_BUFFER "
-             "or "
-             "RANKTRACE_PC_PERIOD");
+        note("PC samples have gaps: the GPU's sample buffer overflowed; raise "
+             "RANKTRACE_PC_BUFFER or RANKTRACE_PC_PERIOD");
 }
 
 /* Serialized samples come a launch at a time, so only an empty batch shows that no more wait. */

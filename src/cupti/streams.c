@@ -41,14 +41,14 @@ bool streams_stop_if_idle(void)
     return true;
 }
 
-static void replace_context(void *old, void *new)
+static void replace_context(void *old, void *fresh)
 {
-    for (int i = 0; new &&i < MAX_CONTEXTS; i++)
-        if (streams.contexts[i] == new)
+    for (int i = 0; fresh && i < MAX_CONTEXTS; i++)
+        if (streams.contexts[i] == fresh)
             return;
     for (int i = 0; i < MAX_CONTEXTS; i++) {
         void *expected = old;
-        if (atomic_compare_exchange_strong(&streams.contexts[i], &expected, new) && new)
+        if (atomic_compare_exchange_strong(&streams.contexts[i], &expected, fresh) && fresh)
             return;
     }
 }

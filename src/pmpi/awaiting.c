@@ -2,7 +2,7 @@
 
 #include "core/status_items.h"
 #include "core/words.h"
-#include "stack/images.h"
+#include "stack/own_memory.h"
 
 /* The peers in the envelope of a request that is no message. A collective's tag is its number. */
 enum { PEER_OF_COLLECTIVE, PEER_OF_UNKNOWN };

@@ -1,5 +1,6 @@
 #include "stack/cpu.h"
 
+#include "core/clock.h"
 #include "core/failure.h"
 #include "core/notes.h"
 #include "core/own_thread.h"
@@ -12,8 +13,6 @@
 #include <semaphore.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-#define SECOND_NS INT64_C(1000000000)
 
 enum {
     ROUND_NS = 10000000,
@@ -206,9 +205,7 @@ static void follow_switch(void)
  * also be waiting for that lock, which the forking thread may hold, so the wait has an end. */
 static void before_fork(void)
 {
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    until.tv_sec++;
+    struct timespec until = clock_deadline(SECOND_NS);
     holds_for_fork = cpu.running && pthread_mutex_timedlock(&cpu.working, &until) == 0;
 }
 

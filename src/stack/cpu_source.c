@@ -1,5 +1,6 @@
 #include "stack/cpu_source.h"
 
+#include "core/clock.h"
 #include "stack/cpu_task.h"
 
 #include <errno.h>
@@ -11,8 +12,6 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-#define SECOND_NS INT64_C(1000000000)
 
 /* A ring is locked memory, of which a user has little. */
 enum { LEAF_RING_NS = 125000000 };

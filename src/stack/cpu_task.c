@@ -1,7 +1,5 @@
 #include "stack/cpu_task.h"
 
-#include "core/files.h"
-
 #include <dirent.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -65,14 +63,16 @@ bool task_list(struct ids *tids)
     return whole;
 }
 
+/* The system calls are made directly, since those of the C library are points of cancellation. */
 static size_t read_about(int32_t tid, const char *file, char *text, size_t room)
 {
     char path[48];
     snprintf(path, sizeof path, TASKS "/%d/%s", tid, file);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    size_t size = fd < 0 ? 0 : file_read(fd, text, room - 1);
+    long fd = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    long length = fd < 0 ? 0 : syscall(SYS_read, fd, text, room - 1);
     if (fd >= 0)
-        close(fd);
+        syscall(SYS_close, fd);
+    size_t size = length > 0 ? (size_t)length : 0;
     text[size] = 0;
     return size;
 }

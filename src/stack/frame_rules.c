@@ -1,13 +1,14 @@
 #include "stack/frame_rules.h"
 
 #include "core/hash.h"
+#include "stack/frame_index.h"
 
 #include <assert.h>
 
 enum { CACHED_RULES = 1 << 14, MAX_REMEMBERED = 8, SAVED_ELSEWHERE = 2, SAVED_UNDEFINED = 3 };
 
 /* DWARF's DW_EH_PE_, DW_OP_ and DW_CFA_ values. */
-enum { POINTER_TABLE = 0x3b, POINTER_FORMAT = 0x0f };
+enum { POINTER_FORMAT = 0x0f };
 enum { OP_DEREF = 0x06, OP_LIT0 = 0x30, OP_BREG0 = 0x70 };
 enum {
     CFA_NOP = 0x00,
@@ -272,39 +273,16 @@ static struct common_entry read_common(const uint8_t *entry, struct machine *mac
     return common;
 }
 
-/* The entry of the last function that begins at or before the address, or NULL. */
-static const uint8_t *search_index(const uint8_t *index, uintptr_t address, uintptr_t *begins)
-{
-    if (!index || index[0] != 1 || index[3] != POINTER_TABLE)
-        return NULL;
-    struct cursor head = {index + 4, index + 24};
-    take_pointer(&head, index[1]);
-    size_t high = take_pointer(&head, index[2]);
-    const struct __attribute__((packed)) {
-        int32_t function, entry;
-    } *table = (const void *)head.at;
-    size_t low = 0;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if ((uintptr_t)(index + table[middle].function) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low == 0)
-        return NULL;
-    *begins = (uintptr_t)(index + table[low - 1].function);
-    return index + table[low - 1].entry;
-}
-
 static __attribute__((noinline)) struct frame_rule read_rule(const struct image *image,
                                                              uintptr_t address)
 {
     static const struct frame_rule unknown = {.kind = FRAME_UNKNOWN};
-    struct machine machine = {.target = address};
-    const uint8_t *entry = search_index(image->frame_index, address, &machine.location);
-    if (!entry)
+    struct frame_index index = frame_index_of(image->frame_index);
+    ptrdiff_t found = frame_index_find(&index, address);
+    if (found < 0)
         return unknown;
+    struct machine machine = {frame_index_start(&index, (size_t)found), .target = address};
+    const uint8_t *entry = frame_index_description(&index, (size_t)found);
     struct cursor code = entry_at(entry);
     uint64_t back = take(&code, 4);
     if (back == 0)
@@ -329,9 +307,9 @@ static __attribute__((noinline)) struct frame_rule read_rule(const struct image 
 
 uintptr_t frame_function_at(const struct image *image, uintptr_t address)
 {
-    uintptr_t begins = 0;
-    search_index(image->frame_index, address, &begins);
-    return begins;
+    struct frame_index index = frame_index_of(image->frame_index);
+    ptrdiff_t found = frame_index_find(&index, address);
+    return found < 0 ? 0 : frame_index_start(&index, (size_t)found);
 }
 
 /* `check` is the key XOR the rule, so a pair that two writers have mixed matches no key. */

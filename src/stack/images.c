@@ -1,15 +1,14 @@
 #include "stack/images.h"
 
 #include "core/array.h"
+#include "core/clock.h"
 #include "core/hash.h"
 #include "stack/left_out.h"
+#include "stack/own_memory.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <link.h>
 #include <sys/auxv.h>
-#include <sys/syscall.h>
-#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -34,22 +33,6 @@ static struct {
     _Atomic(struct image *) by_number[MAX_IMAGES], by_header[SLOTS], recent[RECENT];
     uint64_t arena[ARENA / sizeof(uint64_t)];
 } images;
-
-/* The kernel reads the new mask before it looks at the invalid `how`. */
-bool memory_is_readable(uintptr_t address)
-{
-    int saved_errno = errno;
-    bool readable =
-        address >= PAGE && syscall(SYS_rt_sigprocmask, -1, address, NULL, 8) < 0 && errno == EINVAL;
-    errno = saved_errno;
-    return readable;
-}
-
-bool memory_copy(void *into, uintptr_t address, size_t size)
-{
-    return process_vm_readv(getpid(), &(struct iovec){into, size}, 1,
-                            &(struct iovec){(void *)address, size}, 1, 0) == (ssize_t)size;
-}
 
 static uint64_t word_at(uintptr_t address)
 {
@@ -97,9 +80,7 @@ static struct image *new_image(const struct dl_phdr_info *info, uintptr_t header
     if (at + words > COUNT_OF(images.arena) || number >= MAX_IMAGES)
         return NULL;
     struct image *image = (struct image *)&images.arena[at];
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    image->met = now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+    image->met = clock_kernel_ns(CLOCK_REALTIME);
     image->bias = info->dlpi_addr;
     image->header = header;
     image->number = number;

@@ -63,10 +63,4 @@ void images_refresh(void);
 /* NULL if it had none. Async-signal-safe. */
 struct image *image_of(code_address code);
 
-/* Whether the eight bytes can be read, by asking the kernel. Async-signal-safe; keeps errno. */
-bool memory_is_readable(uintptr_t address);
-
-/* Has the kernel copy this process's memory, which need not be there. */
-bool memory_copy(void *into, uintptr_t address, size_t size);
-
 #endif

@@ -1,21 +1,17 @@
 #include "stack/left_out.h"
 
 #include "core/array.h"
+#include "core/text.h"
 #include "stack/demangle.h"
 
 #include <string.h>
 
 #define STUB_PREFIX "__device_stub_"
 
-static bool begins_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static bool begins_with_any(const char *text, const char *const *prefixes, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (begins_with(text, prefixes[i]))
+        if (text_begins_with(text, prefixes[i]))
             return true;
     return false;
 }
@@ -43,7 +39,7 @@ enum image_role role_of_module(const char *path)
     const char *name = last_part(path);
     if (begins_with_any(name, tools, COUNT_OF(tools)))
         return IMAGE_TOOL;
-    if (begins_with(name, "MPI.") && name - path >= 7 && begins_with(name - 7, "mpi4py/"))
+    if (text_begins_with(name, "MPI.") && name - path >= 7 && text_begins_with(name - 7, "mpi4py/"))
         return IMAGE_MPI4PY;
     return begins_with_any(name, runtimes, COUNT_OF(runtimes)) ? IMAGE_RUNTIME : IMAGE_PROGRAM;
 }
@@ -57,7 +53,7 @@ bool function_is_launch_stub(const char *function)
 static const char *plain_name(const char *function, size_t *length)
 {
     const char *end = function + strcspn(function, "(<");
-    while (begins_with(end, "(anonymous"))
+    while (text_begins_with(end, "(anonymous"))
         end += 1 + strcspn(end + 1, "(<");
     const char *start = end;
     while (start > function && start[-1] != ':' && start[-1] != ' ')

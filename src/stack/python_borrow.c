@@ -1,12 +1,13 @@
 /* Decides which Python thread waits for the calling one. When in doubt, none does. */
+#include "core/clock.h"
 #include "core/notes.h"
+#include "core/text.h"
 #include "stack/python_threads.h"
 #include "stack/python_waits.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <sys/prctl.h>
-#include <time.h>
 
 /* A thread for which nobody waits may make millions of calls, so it asks less often in the end. */
 enum { QUICK_TRIES = 16, PAUSE_NS = 1000000 };
@@ -36,26 +37,16 @@ static struct {
     bool possible;
 } borrowing = {.once = PTHREAD_ONCE_INIT};
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
-static bool ends_with(const char *text, const char *end)
-{
-    size_t length = strlen(text);
-    return length >= strlen(end) && strcmp(text + length - strlen(end), end) == 0;
-}
-
 /* The other threads that PyTorch, CUDA and NCCL name work in the background, for no caller. */
 static enum role own_role(void)
 {
     char name[17] = "";
     prctl(PR_GET_NAME, name);
-    if (starts_with(name, "pt_autograd"))
+    if (text_begins_with(name, "pt_autograd"))
         return ROLE_AUTOGRAD;
-    if (starts_with(name, "pt_nccl") || starts_with(name, "pt_gloo") ||
-        starts_with(name, "cuda-") || starts_with(name, "cuda0") || starts_with(name, "NCCL"))
+    if (text_begins_with(name, "pt_nccl") || text_begins_with(name, "pt_gloo") ||
+        text_begins_with(name, "cuda-") || text_begins_with(name, "cuda0") ||
+        text_begins_with(name, "NCCL"))
         return ROLE_NONE;
     return ROLE_WORKER;
 }
@@ -67,10 +58,11 @@ static size_t engine_entry(const struct python_thread *thread)
     for (size_t i = 0; i < thread->depth; i++) {
         const char *function = python_function(thread->frames[i].code);
         const char *file = python_file(thread->frames[i].code);
-        if (!strcmp(function, "_engine_run_backward") && ends_with(file, "torch/autograd/graph.py"))
+        if (!strcmp(function, "_engine_run_backward") &&
+            text_ends_with(file, "torch/autograd/graph.py"))
             return i;
         if (i == 0 && (!strcmp(function, "backward") || !strcmp(function, "grad")) &&
-            ends_with(file, "torch/autograd/__init__.py"))
+            text_ends_with(file, "torch/autograd/__init__.py"))
             return i;
     }
     return thread->depth;
@@ -85,8 +77,8 @@ static bool is_idle(const struct python_thread *thread)
                                         "/concurrent/futures/thread.py",
                                         "/multiprocessing/connection.py",
                                         "/socket.py"};
-    for (size_t i = 0; thread->depth && i < sizeof files / sizeof *files; i++)
-        if (ends_with(python_file(thread->frames[0].code), files[i]))
+    for (size_t i = 0; thread->depth && i < COUNT_OF(files); i++)
+        if (text_ends_with(python_file(thread->frames[0].code), files[i]))
             return true;
     return !thread->depth;
 }
@@ -161,16 +153,9 @@ static bool borrow_from_blocked(struct borrower *borrower)
     return true;
 }
 
-static int64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 static void renew_loan(struct borrower *borrower, const struct python_interpreter *python)
 {
-    if (borrower->refusals >= QUICK_TRIES && now_ns() < borrower->next_try)
+    if (borrower->refusals >= QUICK_TRIES && clock_monotonic_ns() < borrower->next_try)
         return;
     bool moved = python_threads_look(&borrower->threads, python);
     if (!moved && (borrower->loan.depth || self.role == ROLE_AUTOGRAD))
@@ -187,7 +172,7 @@ static void renew_loan(struct borrower *borrower, const struct python_interprete
     if (lent || self.role == ROLE_AUTOGRAD)
         borrower->refusals = 0;
     else if (borrower->refusals == QUICK_TRIES || ++borrower->refusals == QUICK_TRIES)
-        borrower->next_try = now_ns() + PAUSE_NS;
+        borrower->next_try = clock_monotonic_ns() + PAUSE_NS;
 }
 
 static void free_borrower(void *argument)

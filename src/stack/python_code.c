@@ -1,6 +1,7 @@
 #include "stack/python_code.h"
 
 #include "core/hash.h"
+#include "core/text.h"
 #include "stack/python.h"
 #include "stack/python_lines.h"
 
@@ -111,14 +112,11 @@ static size_t encode_utf8(struct piece text, uint8_t *out)
     for (size_t i = 0; i < text.size; i += text.width) {
         uint32_t c = 0;
         memcpy(&c, text.bytes + i, text.width);
-        bool plain = c < 0x80 || (c >= 0xdc80 && c <= 0xdcff);
-        unsigned more = plain ? 0 : 1 + (c >= 0x800) + (c >= 0x10000);
-        if (out) {
-            out[size] = (uint8_t)(plain ? c : 0xff80U >> more | c >> 6 * more);
-            for (unsigned k = 1; k <= more; k++)
-                out[size + k] = (uint8_t)(0x80 | (c >> 6 * (more - k) & 0x3f));
-        }
-        size += 1 + more;
+        char bytes[4] = {(char)c};
+        size_t length = c >= 0xdc80 && c <= 0xdcff ? 1 : text_encode_utf8(c, bytes);
+        if (out)
+            memcpy(out + size, bytes, length);
+        size += length;
     }
     if (out)
         out[size] = 0;

@@ -16,7 +16,7 @@ struct function_parts {
     } at[MOST_FUNCTION_PARTS];
 };
 
-/* None if the module has no table for unwinding. It takes the loader's lock. */
+/* None if the module has no table for unwinding. It may take the loader's lock. */
 struct function_parts function_parts_of(uintptr_t entry);
 
 static inline bool function_parts_contain(const struct function_parts *parts, uintptr_t address)

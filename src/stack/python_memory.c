@@ -1,25 +1,19 @@
 #include "stack/python_memory.h"
 
-#include <errno.h>
+#include "stack/own_memory.h"
+
 #include <limits.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 enum { SMALLEST_PAGE = 4096, NEAR = 256 };
 
-/* The kernel reads the new signal mask before it looks at what to do with it. */
-static bool page_is_readable(uintptr_t page)
-{
-    return page && syscall(SYS_rt_sigprocmask, ~0, page, NULL, sizeof(uint64_t)) < 0 &&
-           errno == EINVAL;
-}
-
 static bool probe(uintptr_t *readable, uintptr_t address, size_t size)
 {
     for (uintptr_t page = address / SMALLEST_PAGE; page <= (address + size - 1) / SMALLEST_PAGE;
          page++) {
         uintptr_t *slot = &readable[page % PYTHON_PROBED_PAGES];
-        if (!page || (*slot != page && !page_is_readable(page * SMALLEST_PAGE)))
+        if (!page || (*slot != page && !memory_is_readable(page * SMALLEST_PAGE)))
             return false;
         *slot = page;
     }

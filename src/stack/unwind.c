@@ -3,6 +3,7 @@
 #include "core/array.h"
 #include "core/hash.h"
 #include "stack/frame_rules.h"
+#include "stack/own_memory.h"
 
 #include <dlfcn.h>
 #include <errno.h>

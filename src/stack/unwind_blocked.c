@@ -1,6 +1,7 @@
 #include "stack/unwind_blocked.h"
 
 #include "stack/frame_rules.h"
+#include "stack/own_memory.h"
 
 #include <string.h>
 
