@@ -6,7 +6,7 @@
 declare -A packages_of=(
     [cc]="gcc libc6-dev" [cxx]=g++ [make]=make [cmake]=cmake [python]=python3
     [mpi]="libopenmpi-dev openmpi-bin" [hdf5]=libhdf5-dev [cmocka]=libcmocka-dev
-    [libdw]=libdw-dev [libdeflate]=libdeflate0 [h5dump]=hdf5-tools [fortran]=gfortran
+    [libdw]=libdw-dev [h5dump]=hdf5-tools [fortran]=gfortran
     [libunwind]=libunwind8
 )
 declare -A title_of=(
@@ -16,7 +16,6 @@ declare -A title_of=(
 )
 declare -A cost_of=(
     [libdw]="call sites will have no file and line"
-    [libdeflate]="traces will be compressed more slowly"
     [libunwind]="stacks will end at code without unwind tables"
     [h5dump]="the tests that use h5dump will be skipped"
     [fortran]="the tests of Fortran programs will be skipped"
@@ -54,7 +53,6 @@ present() {
     make) have make || have ninja ;;
     cmake) cmake_is_recent ;;
     python) python3 -c 'import sys; sys.exit(sys.version_info < (3, 9))' ;;
-    libdeflate) python3 -c 'import ctypes; ctypes.CDLL("libdeflate.so.0")' ;;
     libunwind) python3 -c 'import ctypes; ctypes.CDLL("libunwind.so.8")' ;;
     h5dump) have h5dump ;;
     fortran) have "${FC:-gfortran}" ;;

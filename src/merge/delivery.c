@@ -19,6 +19,12 @@ void delivery_open(struct delivery *delivery, const struct link *link, const cha
         delivery->writer = helper_start("writer", output);
 }
 
+void delivery_begin(struct delivery *delivery, bool has_orders)
+{
+    delivery->sends = has_orders && delivery->link->member != 0;
+    tree_scan(delivery->link, TREE_SUM, &(int64_t){delivery->sends}, 1, NULL, &delivery->senders);
+}
+
 static void count_chunks(const struct bytes *batch)
 {
     struct order order;
@@ -62,14 +68,14 @@ void delivery_order(struct delivery *delivery, struct order order, const void *d
 static void pass_on(struct delivery *delivery)
 {
     delivery->link->receive(LINK_ANY_MEMBER, TAG_CHUNKS, &delivery->incoming);
-    delivery->finished_members += delivery->incoming.count == 0;
+    delivery->senders -= delivery->incoming.count == 0;
     write_batch(delivery, &delivery->incoming);
 }
 
 void delivery_serve(struct delivery *delivery)
 {
     const struct link *link = delivery->link;
-    while (link->member == 0 && link->members > 1 && link->has_message(TAG_CHUNKS))
+    while (link->member == 0 && delivery->senders && link->has_message(TAG_CHUNKS))
         pass_on(delivery);
 }
 
@@ -77,9 +83,9 @@ void delivery_drain(struct delivery *delivery)
 {
     const struct link *link = delivery->link;
     flush(delivery);
-    if (link->member != 0)
+    if (delivery->sends)
         tree_send(link, 0, TAG_CHUNKS, NULL, 0);
-    while (link->member == 0 && delivery->finished_members < link->members - 1)
+    while (link->member == 0 && delivery->senders)
         pass_on(delivery);
 }
 

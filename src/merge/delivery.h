@@ -11,11 +11,15 @@ struct delivery {
     const struct link *link;
     int writer;
     bool writer_gone;
-    int finished_members;
+    bool sends;
+    int64_t senders; /* that have not finished */
     struct bytes batch, incoming;
 };
 
 void delivery_open(struct delivery *delivery, const struct link *link, const char *output);
+
+/* All members enter (tree.h), before any order. One that has none sends nothing to member 0. */
+void delivery_begin(struct delivery *delivery, bool has_orders);
 
 /* Member 0 passes on other members' orders only after its own first call of delivery_serve. */
 void delivery_order(struct delivery *delivery, struct order order, const void *data);

@@ -22,11 +22,6 @@ struct search {
     int64_t left_in_graphs, left_outside, first_left;
 };
 
-static int64_t least(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 static bool is_nccl_kernel(struct search *search, int32_t name)
 {
     if (failure() || !ARRAY_REACH(&search->verdicts, name) || !search->verdicts.at)

@@ -1,12 +1,12 @@
 #include "merge/rows.h"
 
 #include "core/failure.h"
-#include "core/files.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
+
+/* A walk through the pages in order keeps only so many behind it, and so stays in the processor's
+ * cache and in memory that has been touched before. */
+enum { TRAILING_PAGES = 16 };
 
 struct rows *rows_new(size_t row_size, const char *const *folders)
 {
@@ -14,7 +14,7 @@ struct rows *rows_new(size_t row_size, const char *const *folders)
     if (rows) {
         rows->row_size = row_size;
         rows->folders = folders;
-        rows->fd = -1;
+        rows->scratch = scratch_in(folders);
     }
     return rows;
 }
@@ -25,70 +25,58 @@ void rows_free(struct rows *rows)
         return;
     for (size_t i = 0; i < ROWS_PAGES; i++)
         free(rows->pages[i].data);
-    if (rows->fd >= 0)
-        close(rows->fd);
+    scratch_free(&rows->scratch);
+    ARRAY_FREE(&rows->places);
+    ARRAY_FREE(&rows->packed);
     free(rows);
 }
 
-static int create_nameless_file(const char *folder)
+/* A page that has outgrown its room gets at least twice as much, so less than half is wasted. */
+static bool save(struct rows *rows, const struct rows_page *page)
 {
-    char path[PATH_MAX];
-    int fd = path_join(folder, "ranktrace-rows-XXXXXX", path) ? mkostemp(path, O_CLOEXEC) : -1;
-    if (fd >= 0)
-        unlink(path);
-    return fd;
+    size_t limit = packed_size_limit(ROWS_PER_PAGE, rows->row_size);
+    if (!ARRAY_REACH(&rows->places, page->number - 1) || !ARRAY_RESERVE(&rows->packed, limit))
+        return false;
+    struct page_place *place = &rows->places.at[page->number - 1];
+    place->size = (uint32_t)planes_pack(page->data, ROWS_PER_PAGE, rows->row_size, rows->packed.at);
+    if (place->size > place->room) {
+        place->room = (uint32_t)least(greatest(place->size, 2L * place->room), (int64_t)limit);
+        place->offset = scratch_claim(&rows->scratch, place->room);
+    }
+    return scratch_write(&rows->scratch, place->offset, rows->packed.at, place->size);
 }
 
-/* Moves the file to the next folder that will have it, when the one that it is in is full. */
-static bool move_on(struct rows *rows, uint8_t *buffer, size_t size)
+static bool restore(struct rows *rows, const struct rows_page *page)
 {
-    int old = rows->fd;
-    bool moved = false;
-    for (rows->folders += old >= 0; *rows->folders && !moved; rows->folders += !moved) {
-        int fd = create_nameless_file(*rows->folders);
-        moved = fd >= 0;
-        size_t got;
-        for (uint64_t at = 0; moved && old >= 0 && (got = file_read_at(old, buffer, size, at));
-             at += got)
-            moved = file_write_at(fd, buffer, got, at);
-        if (moved)
-            rows->fd = fd;
-        else if (fd >= 0)
-            close(fd);
-    }
-    if (moved && old >= 0)
-        close(old);
-    return moved;
-}
-
-static bool save(struct rows *rows, const struct rows_page *page, size_t size)
-{
-    uint64_t offset = (uint64_t)(page->number - 1) * size;
-    while (rows->fd < 0 || !file_write_at(rows->fd, page->data, size, offset)) {
-        int cause = errno;
-        const char *folder = *rows->folders ? *rows->folders : "any folder";
-        uint8_t *buffer = allocate(1, size);
-        bool moved = buffer && *rows->folders && move_on(rows, buffer, size);
-        cause = rows->fd < 0 ? errno : cause;
-        free(buffer);
-        if (!moved)
-            return fail("cannot write a scratch file in %s: %s", folder, strerror(cause));
-    }
+    const struct page_place *place = &rows->places.at[page->number - 1];
+    if (!scratch_read(&rows->scratch, place->offset, rows->packed.at, place->size))
+        return false;
+    planes_unpack(rows->packed.at, ROWS_PER_PAGE, rows->row_size, page->data);
     return true;
+}
+
+/* The page that gives up its memory for this one. */
+static struct rows_page *choose_victim(struct rows *rows, int64_t number)
+{
+    struct rows_page *own = &rows->pages[(uint64_t)number % ROWS_PAGES];
+    struct rows_page *behind = &rows->pages[(uint64_t)(number - TRAILING_PAGES) % ROWS_PAGES];
+    bool walking = rows->pages[(uint64_t)(number - 1) % ROWS_PAGES].number == number;
+    return !own->data && walking && behind->data && behind->number == number - TRAILING_PAGES + 1
+               ? behind
+               : own;
 }
 
 static bool fetch(struct rows *rows, struct rows_page *page, int64_t number)
 {
-    size_t size = ROWS_PER_PAGE * rows->row_size;
-    if (!page->data && !(page->data = allocate(1, size)))
+    struct rows_page *victim = choose_victim(rows, number);
+    if (victim->dirty && !save(rows, victim))
         return false;
-    if (page->dirty && !save(rows, page, size))
+    uint8_t *data = victim->data ? victim->data : allocate(ROWS_PER_PAGE, rows->row_size);
+    if (!data)
         return false;
-    *page = (struct rows_page){page->data, number + 1, false};
-    bool is_new = number * ROWS_PER_PAGE >= rows->count;
-    if (is_new || file_read_at(rows->fd, page->data, size, (uint64_t)number * size) == size)
-        return true;
-    return fail("cannot read a scratch file back: %s", strerror(errno));
+    *victim = (struct rows_page){0};
+    *page = (struct rows_page){data, number + 1, false};
+    return number * ROWS_PER_PAGE >= rows->count || restore(rows, page);
 }
 
 void *rows_load(struct rows *rows, int64_t index, bool edit)
@@ -104,8 +92,7 @@ void *rows_load(struct rows *rows, int64_t index, bool edit)
 void rows_read(struct rows *rows, int64_t first, int64_t count, void *into)
 {
     for (uint8_t *out = into; count > 0;) {
-        int64_t some = ROWS_PER_PAGE - first % ROWS_PER_PAGE;
-        some = some < count ? some : count;
+        int64_t some = least(count, ROWS_PER_PAGE - first % ROWS_PER_PAGE);
         const void *from = rows_at(rows, first);
         if (failure())
             return;

@@ -1,12 +1,8 @@
 #include "merge/rows_search.h"
 
-#include <string.h>
-
 static int64_t key_at(const struct rows_search *search, int64_t index)
 {
-    int64_t key;
-    memcpy(&key, (const uint8_t *)rows_at(search->rows, index) + search->key_offset, sizeof key);
-    return key;
+    return row_value(rows_at(search->rows, index), search->key_offset);
 }
 
 int64_t rows_search_above(struct rows_search *search, int64_t key)

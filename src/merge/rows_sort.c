@@ -5,18 +5,11 @@
 
 #include <string.h>
 
-static int64_t key_of(const void *row, size_t key_offset)
-{
-    int64_t key;
-    memcpy(&key, (const uint8_t *)row + key_offset, sizeof key);
-    return key;
-}
-
 static bool in_order(struct rows *rows, int64_t first, size_t key_offset)
 {
     int64_t previous = INT64_MIN;
     for (int64_t i = first; i < rows->count; i++) {
-        int64_t key = key_of(rows_at(rows, i), key_offset);
+        int64_t key = row_value(rows_at(rows, i), key_offset);
         if (key < previous)
             return false;
         previous = key;
@@ -39,7 +32,7 @@ static void make_runs(struct rows *rows, int64_t first, size_t key_offset, struc
         uint32_t count = (uint32_t)(rows->count - first < most ? rows->count - first : most);
         rows_read(rows, first, count, run);
         for (uint32_t i = 0; i < count; i++)
-            order[i] = (struct heap_item){key_of(run + i * rows->row_size, key_offset), i, 0};
+            order[i] = (struct heap_item){row_value(run + i * rows->row_size, key_offset), i, 0};
         qsort(order, count, sizeof *order, by_key);
         for (uint32_t i = 0; i < count; i++)
             memcpy(rows_append(runs), run + order[i].tie * rows->row_size, rows->row_size);
@@ -65,7 +58,7 @@ static struct heap_item look_at(struct rows *runs, struct run *run, uint32_t num
     int64_t left = run->end - run->next;
     if (run->next % ROWS_PER_PAGE == 0)
         rows_read(runs, run->next, left < ROWS_PER_PAGE ? left : ROWS_PER_PAGE, run->page);
-    return (struct heap_item){key_of(head_of(run, runs->row_size), key_offset), number, number};
+    return (struct heap_item){row_value(head_of(run, runs->row_size), key_offset), number, number};
 }
 
 static void merge_runs(struct rows *runs, size_t key_offset, struct rows *into)

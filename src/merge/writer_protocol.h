@@ -4,7 +4,7 @@
 #ifndef RANKTRACE_MERGE_WRITER_PROTOCOL_H
 #define RANKTRACE_MERGE_WRITER_PROTOCOL_H
 
-#include <stdint.h>
+#include "core/tables.h"
 
 #define WRITER_SUCCESS "written "
 
@@ -12,6 +12,11 @@
 #define WRITER_BUILD RANKTRACE_VERSION
 
 enum order_kind { ORDER_BEGIN, ORDER_TABLE, ORDER_INDEX, ORDER_CHUNK, ORDER_STRINGS, ORDER_COMMIT };
+
+/* ORDER_INDEX is followed by one of these for each rank. */
+struct first_rows {
+    int64_t of[TABLE_COUNT];
+};
 
 struct order {
     uint32_t kind, table;
@@ -23,11 +28,10 @@ struct order {
         struct {
             int64_t rows, chunk_rows;
         } shape;
-        /* ORDER_INDEX: the first rows of the ranks from this one on. ORDER_STRINGS: the texts from
-         * this one on, each with its NUL. */
+        /* ORDER_STRINGS: the texts from this one on, each with its NUL. */
         int64_t first;
         struct {
-            int64_t number, deflated, least_start, greatest_end;
+            int64_t number, least_start, greatest_end;
         } chunk;
     };
 };

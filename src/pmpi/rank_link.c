@@ -2,7 +2,6 @@
 
 #include "core/clock.h"
 #include "core/failure.h"
-#include "core/tables.h"
 #include "merge/tree.h"
 #include "pmpi/waiting.h"
 
@@ -10,7 +9,7 @@
 
 #define LEAST_BARRIER_NS INT64_C(3000000000)
 
-enum { MAX_SENDING = TABLE_COUNT + TREE_MAX_CHILDREN };
+enum { MAX_SENDING = TREE_MAX_CHILDREN };
 
 static struct {
     MPI_Comm comm;

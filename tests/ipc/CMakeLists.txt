@@ -1,4 +1,4 @@
-foreach(name test_route test_links)
+foreach(name test_route test_gathering test_links)
   foreach(suffix "" _sanitized)
     add_executable(${name}${suffix} ${name}.c members.c)
     target_include_directories(${name}${suffix} PRIVATE ../unit)

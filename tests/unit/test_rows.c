@@ -1,10 +1,7 @@
 #include "unit.h"
 
-#include "merge/compress.h"
 #include "merge/rows_search.h"
 #include "merge/rows_sort.h"
-
-#include <dlfcn.h>
 
 struct pair {
     int64_t order, key;
@@ -36,12 +33,29 @@ TEST(rows_that_went_to_disk_can_be_changed_and_read_back)
     rows_free(rows);
 }
 
+TEST(rows_stay_right_when_their_pages_grow_at_random)
+{
+    enum { COUNT = 2 * IN_MEMORY };
+    struct rows *rows = filled(folders, COUNT, 1);
+    int64_t *keys = allocate(COUNT, sizeof *keys);
+    for (int turn = 0; turn < 8000; turn++) {
+        int64_t index = random_below(COUNT);
+        keys[index] = (int64_t)(random_word() >> (63 - turn / 125));
+        ((struct pair *)rows_edit(rows, index))->key = keys[index];
+    }
+    for (int64_t i = 0; i < COUNT; i++)
+        assert_memory_equal(rows_at(rows, i), &((struct pair){i, keys[i]}), sizeof(struct pair));
+    assert_in_range(rows->scratch.end, SCRATCH_IN_MEMORY, sizeof(struct pair) * 2 * COUNT);
+    free(keys);
+    rows_free(rows);
+}
+
 TEST(a_short_array_needs_no_folder_and_a_long_one_says_so)
 {
     static const char *const nowhere[] = {"/no/such/folder", NULL};
-    rows_free(filled(nowhere, IN_MEMORY, 1));
+    rows_free(filled(nowhere, SCRATCH_IN_MEMORY / 2 / sizeof(struct pair), INT64_MAX));
     assert_null(failure());
-    rows_free(filled(nowhere, IN_MEMORY + 1, 1));
+    rows_free(filled(nowhere, 2 * SCRATCH_IN_MEMORY / sizeof(int64_t), INT64_MAX));
     assert_failure_names("/no/such/folder: No such file");
 }
 
@@ -92,50 +106,8 @@ TEST(a_search_finds_what_a_scan_finds_wherever_the_last_one_ended)
     }
 }
 
-TEST(shuffling_gathers_each_byte_of_the_rows)
-{
-    for (int trial = 0; trial < 200; trial++) {
-        size_t count = (size_t)random_below(70) + 1;
-        size_t size = (size_t)random_below(90) + 1;
-        uint8_t *rows = allocate(count, size);
-        uint8_t *out = allocate(count, size);
-        for (size_t i = 0; i < count * size; i++)
-            rows[i] = (uint8_t)random_word();
-        shuffle(rows, count, size, out);
-        for (size_t i = 0; i < count * size; i++)
-            assert_int_equal(out[i % size * count + i / size], rows[i]);
-        free(rows);
-        free(out);
-    }
-}
-
-TEST(either_library_gives_what_zlib_inflates_and_noise_is_left_alone)
-{
-    void *zlib = dlopen("libz.so.1", RTLD_NOW);
-    int (*inflate)(void *, unsigned long *, const void *, unsigned long) =
-        dlsym(zlib, "uncompress");
-    struct compressor compressors[2] = {{0}, {.zlib = dlsym(zlib, "compress2")}};
-    compressor_open(&compressors[0]);
-    for (size_t which = 0; which < 2; which++) {
-        static uint8_t in[10000];
-        static uint8_t deflated[sizeof in];
-        static uint8_t out[sizeof in];
-        for (size_t i = 0; i < sizeof in; i++)
-            in[i] = (uint8_t)(i % 7);
-        size_t size = deflate_chunk(&compressors[which], in, sizeof in, deflated);
-        assert_in_range(size, 1, sizeof in / 10);
-        assert_int_equal(inflate(out, &(unsigned long){sizeof out}, deflated, size), 0);
-        assert_memory_equal(in, out, sizeof in);
-        for (size_t i = 0; i < sizeof in; i++)
-            in[i] = (uint8_t)random_word();
-        assert_int_equal(deflate_chunk(&compressors[which], in, sizeof in, deflated), 0);
-    }
-    compressor_close(&compressors[0]);
-}
-
 RUN(CASE(rows_that_went_to_disk_can_be_changed_and_read_back),
+    CASE(rows_stay_right_when_their_pages_grow_at_random),
     CASE(a_short_array_needs_no_folder_and_a_long_one_says_so),
     CASE(sorting_is_stable_and_leaves_earlier_rows_alone),
-    CASE(a_search_finds_what_a_scan_finds_wherever_the_last_one_ended),
-    CASE(shuffling_gathers_each_byte_of_the_rows),
-    CASE(either_library_gives_what_zlib_inflates_and_noise_is_left_alone))
+    CASE(a_search_finds_what_a_scan_finds_wherever_the_last_one_ended))

@@ -3,15 +3,14 @@
 #include "core/array.h"
 #include "core/failure.h"
 #include "core/tables.h"
-#include "merge/compress.h"
 
 #include <errno.h>
 #include <hdf5.h>
 #include <stdio.h>
 #include <string.h>
 
-/* The second filter of a table, for a chunk that deflate would not make smaller. */
-enum { SKIP_DEFLATE = 1 << 1, MAX_COLUMNS = 64, TYPE_NAME_SIZE = 64 };
+/* The level counts only for a program that changes the file: the chunks arrive deflated. */
+enum { DEFLATE_LEVEL = 1, MAX_COLUMNS = 64, TYPE_NAME_SIZE = 64 };
 
 struct span {
     int64_t start, end;
@@ -76,6 +75,8 @@ static hid_t create_dataset(const char *folder, const char *name, hid_t type, hs
     snprintf(path, sizeof path, "%s/%s", folder, name);
     hid_t properties = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_obj_track_times(properties, false);
+    H5Pset_attr_phase_change(properties, MAX_COLUMNS + 2,
+                             0); /* all in the header, without a tree */
     if (chunk_rows) {
         H5Pset_chunk(properties, 1, &chunk_rows);
         H5Pset_shuffle(properties);
@@ -91,12 +92,28 @@ static hid_t create_dataset(const char *folder, const char *name, hid_t type, hs
     return dataset;
 }
 
+/* For a small trace's sake: the format of HDF5 1.8 has much smaller groups and attributes than the
+ * default, and every table with a row has a whole node of its tree of chunks. */
+static hid_t create_file(const char *path)
+{
+    enum { CHUNKS_A_NODE = 16 };
+    hid_t creation = H5Pcreate(H5P_FILE_CREATE);
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_obj_track_times(creation, false);
+    H5Pset_istore_k(creation, CHUNKS_A_NODE / 2);
+    H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
+    hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, creation, access);
+    H5Pclose(access);
+    H5Pclose(creation);
+    return file;
+}
+
 static void begin(const char *path, const struct order *order)
 {
     /* After a failed write HDF5 crashes in its own exit handler. */
     H5dont_atexit();
     H5Eset_auto2(H5E_DEFAULT, on_error, NULL);
-    trace.file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
+    trace.file = create_file(path);
     if (failure())
         return;
     trace.ranks = order->begin.ranks;
@@ -177,12 +194,19 @@ static void add_strings(const struct order *order, const char *texts)
     ARRAY_FREE(&starts);
 }
 
+static void add_index(const struct order *order, const struct first_rows *firsts)
+{
+    for (size_t rank = 0; rank < order->size / sizeof *firsts; rank++)
+        for (enum table table = 0; table < TABLE_COUNT; table++)
+            if (trace.tables[table].index)
+                trace.tables[table].index[rank] = firsts[rank].of[table];
+}
+
 static void place_chunk(const struct order *order, const void *data)
 {
     struct table_file *table = &trace.tables[order->table];
     hsize_t first = (hsize_t)order->chunk.number * (hsize_t)table->chunk_rows;
-    H5Dwrite_chunk(table->dataset, H5P_DEFAULT, order->chunk.deflated ? 0 : SKIP_DEFLATE, &first,
-                   order->size, data);
+    H5Dwrite_chunk(table->dataset, H5P_DEFAULT, 0, &first, order->size, data);
     if (table->spans)
         table->spans[order->chunk.number] =
             (struct span){order->chunk.least_start, order->chunk.greatest_end};
@@ -199,7 +223,7 @@ void trace_file_obey(const char *path, const struct order *order, const void *da
         add_table(order);
         break;
     case ORDER_INDEX:
-        memcpy(trace.tables[order->table].index + order->first, data, order->size);
+        add_index(order, data);
         break;
     case ORDER_STRINGS:
         add_strings(order, data);
