@@ -1,23 +1,6 @@
 #include "core/dictionary.h"
 
 #include "core/failure.h"
-#include "core/hash.h"
-
-/* The slot that holds the key, or the empty one where it belongs. */
-static int32_t *find_slot(const struct dictionary *dictionary, const void *key, size_t size,
-                          uint32_t hash)
-{
-    size_t mask = dictionary->slots.count - 1;
-    for (size_t i = hash & mask;; i = (i + 1) & mask) {
-        int32_t *slot = &dictionary->slots.at[i];
-        if (*slot == 0)
-            return slot;
-        const struct dictionary_entry *entry = &dictionary->entries.at[*slot - 1];
-        if (entry->hash == hash && entry->size == size &&
-            (size == 0 || memcmp(dictionary->keys.at + entry->offset, key, size) == 0))
-            return slot;
-    }
-}
 
 static bool grow(struct dictionary *dictionary)
 {
@@ -45,7 +28,7 @@ int32_t dictionary_add(struct dictionary *dictionary, const void *key, size_t si
     if (dictionary->entries.count * 2 >= dictionary->slots.count && !grow(dictionary))
         return -1;
     uint32_t hash = (uint32_t)hash_bytes(key, size);
-    int32_t *slot = find_slot(dictionary, key, size, hash);
+    int32_t *slot = dictionary_slot(dictionary, key, size, hash);
     if (*slot)
         return *slot - 1;
 
@@ -57,13 +40,6 @@ int32_t dictionary_add(struct dictionary *dictionary, const void *key, size_t si
         memcpy(dictionary->keys.at + offset, key, size);
     *slot = dictionary_count(dictionary);
     return *slot - 1;
-}
-
-int32_t dictionary_find(const struct dictionary *dictionary, const void *key, size_t size)
-{
-    if (dictionary->slots.count == 0)
-        return -1;
-    return *find_slot(dictionary, key, size, (uint32_t)hash_bytes(key, size)) - 1;
 }
 
 void dictionary_free(struct dictionary *dictionary)

@@ -13,7 +13,7 @@ static inline uint64_t hash_mix(uint64_t state, uint64_t word)
     return state ^ (state >> 32);
 }
 
-static inline uint64_t hash_bytes(const void *data, size_t size)
+static inline __attribute__((always_inline)) uint64_t hash_bytes(const void *data, size_t size)
 {
     const uint8_t *at = data;
     uint64_t state = size;

@@ -44,17 +44,13 @@ static int64_t enclosing_mpi_call(const struct thread_calls *calls)
     return inside->table == TABLE_mpi_calls ? inside->row : -1;
 }
 
-static struct call_row add_call(struct conversion *conversion, struct thread_calls *calls,
-                                int64_t site_id)
+static inline int64_t add_call(struct conversion *conversion, struct thread_calls *calls,
+                               const struct site *site)
 {
     struct share *share = conversion->share;
     int64_t now = calls->position.now;
-    const struct site *site = defined_site(&conversion->definitions, site_id);
-    if (!site) {
-        conversion_damaged(conversion, now);
-        return no_call;
-    }
-    call_rows_thread(conversion, calls);
+    if (calls->thread < 0)
+        call_rows_thread(conversion, calls);
     const struct known_thread *thread = known_thread(&conversion->known_threads, calls->known);
     struct rows *rows = share->tables[site->table];
 #define CALL                                                                                       \
@@ -66,7 +62,7 @@ static struct call_row add_call(struct conversion *conversion, struct thread_cal
         SHARE_ADD(share, cuda_calls, CALL, .mpi_call = enclosing_mpi_call(calls),
                   .range = thread->range, .external_id = thread->external_id);
 #undef CALL
-    return (struct call_row){site->table, site->success, rows->count - 1, now};
+    return rows->count - 1;
 }
 
 static struct cuda_calls_row *edit_call(struct conversion *conversion, struct call_row call)
@@ -76,15 +72,15 @@ static struct cuda_calls_row *edit_call(struct conversion *conversion, struct ca
 
 static struct call_row pop_call(struct thread_calls *calls)
 {
-    struct call_list *open = &calls->open;
-    struct call_row call = open->count ? open->at[--open->count] : no_call;
-    calls->position.inside = open->count ? open->at[open->count - 1] : no_call;
+    struct call_row call = calls->position.inside;
+    calls->depth -= calls->depth > 0;
+    calls->position.inside = calls->depth ? calls->outer.at[--calls->outer.count] : no_call;
     return call;
 }
 
 static void abandon(struct thread_calls *calls, uint64_t count)
 {
-    for (; count > 0 && calls->open.count; count--) {
+    for (; count > 0 && calls->depth; count--) {
         struct call_row call = pop_call(calls);
         if (call.row >= 0 && !ARRAY_PUSH(&calls->unfinished, call))
             return;
@@ -100,16 +96,25 @@ static void end_run(struct conversion *conversion, struct thread_calls *calls)
     calls->run = -1;
 }
 
-static void enter(struct conversion *conversion, struct thread_calls *calls, int64_t site)
+void call_rows_enter(struct conversion *conversion, struct thread_calls *calls, int64_t site_id)
 {
     if (calls->run >= 0)
         end_run(conversion, calls);
-    struct call_row call = add_call(conversion, calls, site);
-    if (ARRAY_PUSH(&calls->open, call))
-        calls->position.inside = call;
+    struct lane_position *position = &calls->position;
+    const struct site *site = defined_site(&conversion->definitions, site_id);
+    if (calls->depth && !ARRAY_PUSH(&calls->outer, position->inside))
+        return;
+    calls->depth++;
+    if (site) {
+        position->inside = (struct call_row){site->table, site->success,
+                                             add_call(conversion, calls, site), position->now};
+    } else {
+        conversion_damaged(conversion, position->now);
+        position->inside = no_call;
+    }
 }
 
-static void leave(struct conversion *conversion, struct thread_calls *calls, int64_t result)
+void call_rows_leave(struct conversion *conversion, struct thread_calls *calls, int64_t result)
 {
     struct call_row call = pop_call(calls);
     calls->position.after = call;
@@ -153,7 +158,7 @@ static void add_polls(struct conversion *conversion, struct thread_calls *calls,
     bool begins = !record->polls.continues || calls->run < 0;
     if (begins) {
         end_run(conversion, calls);
-        calls->run = add_call(conversion, calls, tally.site).row;
+        calls->run = add_call(conversion, calls, site);
     }
     struct mpi_calls_row *row = rows_edit(conversion->share->tables[TABLE_mpi_calls], calls->run);
     if (begins) {
@@ -227,12 +232,6 @@ bool call_rows_take(struct conversion *conversion, struct thread_calls *calls,
                     const struct record *record)
 {
     switch (record->kind) {
-    case KIND_enter:
-        enter(conversion, calls, record->enter.site);
-        return true;
-    case KIND_leave:
-        leave(conversion, calls, record->leave.result);
-        return true;
     case KIND_polls:
         add_polls(conversion, calls, record);
         return true;
@@ -259,7 +258,7 @@ void call_rows_end(struct conversion *conversion, struct thread_calls *calls)
     for (size_t i = 0; i < calls->unfinished.count; i++)
         edit_call(conversion, calls->unfinished.at[i])->end = conversion->until;
     ARRAY_FREE(&calls->long_name);
-    ARRAY_FREE(&calls->open);
+    ARRAY_FREE(&calls->outer);
     ARRAY_FREE(&calls->unfinished);
     ARRAY_FREE(&calls->run_parts);
 }

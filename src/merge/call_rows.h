@@ -17,7 +17,8 @@ struct thread_calls {
     /* What has come ahead of the next annotation. */
     struct bytes long_name;
     struct attributes_record attributes;
-    struct call_list open, unfinished;
+    size_t depth; /* the calls that are open: position.inside, and the outer ones */
+    struct call_list outer, unfinished;
     int64_t run; /* the row of the run of polls that may yet go on, or -1 */
     struct ARRAY_OF(struct mpi_polls_row) run_parts;
 };
@@ -30,7 +31,10 @@ struct known_thread *call_rows_known(struct conversion *conversion, struct threa
 /* The number of the lane's thread, whose row of /threads this adds if it has none. */
 int32_t call_rows_thread(struct conversion *conversion, struct thread_calls *calls);
 
-/* False if the record is of another kind. */
+void call_rows_enter(struct conversion *conversion, struct thread_calls *calls, int64_t site_id);
+void call_rows_leave(struct conversion *conversion, struct thread_calls *calls, int64_t result);
+
+/* Any other record about calls and threads. False if it is of another kind. */
 bool call_rows_take(struct conversion *conversion, struct thread_calls *calls,
                     const struct record *record);
 

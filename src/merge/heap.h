@@ -3,6 +3,7 @@
 #define RANKTRACE_MERGE_HEAP_H
 
 #include "core/array.h"
+#include "merge/extremes.h"
 
 struct heap_item {
     int64_t key;
@@ -14,6 +15,15 @@ struct heap ARRAY_OF(struct heap_item);
 static inline bool heap_before(const struct heap_item *a, const struct heap_item *b)
 {
     return a->key != b->key ? a->key < b->key : a->tie < b->tie;
+}
+
+/* The least key but for the first's. */
+static inline int64_t heap_second_key(const struct heap *heap)
+{
+    int64_t key = INT64_MAX;
+    for (size_t child = 1; child <= 2 && child < heap->count; child++)
+        key = least(key, heap->at[child].key);
+    return key;
 }
 
 /* Puts `item` in the place of the first. */

@@ -23,7 +23,14 @@ static void take_message(const struct step *step, const struct record *record)
         on_comm(step, record->kind == KIND_send ? TABLE_mpi_sends : TABLE_mpi_receives,
                 message->comm, message->peer, message->tag, message->bytes);
     operation.flags = (int32_t)message->flags;
-    operation_post(step, operation);
+    operation_post(step, &operation);
+}
+
+static void take_probe(const struct step *step, const struct probe_record *probe)
+{
+    struct operation operation =
+        on_comm(step, TABLE_mpi_receives, probe->comm, probe->peer, probe->tag, 0);
+    operation_probed(step, &operation);
 }
 
 static void take_collective(const struct step *step, const struct collective_record *record)
@@ -31,7 +38,7 @@ static void take_collective(const struct step *step, const struct collective_rec
     struct operation operation =
         on_comm(step, TABLE_mpi_collectives, record->comm, record->root, 0, record->sent);
     operation.bytes_received = record->received;
-    operation_post(step, operation);
+    operation_post(step, &operation);
 }
 
 /* Both kinds of record begin with the window and the target. */
@@ -51,11 +58,11 @@ static void take_window_use(const struct step *step, struct opened_things *thing
             opened_complete(conversion, window, target, call.row);
         return;
     }
-    int64_t row =
-        operation_post(step, (struct operation){TABLE_mpi_one_sided, window->comm, target, 0,
-                                                use->sent, use->received, .object = window->id});
-    if (row >= 0)
-        (void)ARRAY_PUSH(&window->in_flight, row);
+    struct operation operation = {TABLE_mpi_one_sided, window->comm,        target, 0, use->sent,
+                                  use->received,       .object = window->id};
+    operation_post(step, &operation);
+    if (operation.row >= 0)
+        (void)ARRAY_PUSH(&window->in_flight, operation.row);
 }
 
 static void take_io(const struct step *step, struct opened_things *things,
@@ -63,8 +70,8 @@ static void take_io(const struct step *step, struct opened_things *things,
 {
     const struct opened *file = opened_find(step->conversion, things, TABLE_mpi_files, io->file,
                                             step->position->after.start);
-    operation_post(step, (struct operation){TABLE_mpi_io, file->comm, -1, 0, io->written, io->read,
-                                            .object = file->id});
+    operation_post(step, &(struct operation){TABLE_mpi_io, file->comm, -1, 0, io->written, io->read,
+                                             .object = file->id});
 }
 
 /* These records describe the MPI call before them, so without one they are damage. */
@@ -72,7 +79,6 @@ bool mpi_rows_take(struct conversion *conversion, struct mpi_rows *mpi,
                    struct lane_position *position, const struct record *record)
 {
     const struct step step = {conversion, &mpi->comms, &mpi->requests, &mpi->pauses, position};
-    const struct probe_record *probe = &record->probe;
     switch (position->after.table == TABLE_mpi_calls ? record->kind : RECORD_NONE) {
     case KIND_request:
     case KIND_start:
@@ -86,8 +92,7 @@ bool mpi_rows_take(struct conversion *conversion, struct mpi_rows *mpi,
         take_message(&step, record);
         return true;
     case KIND_probe:
-        operation_probed(
-            &step, on_comm(&step, TABLE_mpi_receives, probe->comm, probe->peer, probe->tag, 0));
+        take_probe(&step, &record->probe);
         return true;
     case KIND_collective:
         take_collective(&step, &record->collective);

@@ -1,14 +1,5 @@
 #include "merge/operations.h"
 
-int32_t world_rank(const struct step *step, int32_t comm, int64_t rank)
-{
-    if (rank == RECORD_THIS_RANK)
-        return step->conversion->rank;
-    return comm < 0 ? -1
-                    : group_rank(&step->conversion->share->groups, step->comms->all.at[comm].peers,
-                                 rank);
-}
-
 static bool is_message(const struct operation *operation)
 {
     return operation->table == TABLE_mpi_sends || operation->table == TABLE_mpi_receives;
@@ -117,27 +108,26 @@ static int64_t new_series(const struct step *step, const struct operation *opera
     return (requests->series_counts.at[id]++ % SEQ_MAX_SERIES + 1) * SEQ_SERIES;
 }
 
-int64_t operation_post(const struct step *step, struct operation operation)
+void operation_post(const struct step *step, struct operation *operation)
 {
-    operation.row = -1;
+    operation->row = -1;
     if (step->position->request < 0) {
-        bool waits = operation.table != TABLE_mpi_one_sided;
-        add_row(step, &operation, waits ? step->position->after.row : -1, SEQ_MATCHED);
-        return operation.row;
+        bool waits = operation->table != TABLE_mpi_one_sided;
+        add_row(step, operation, waits ? step->position->after.row : -1, SEQ_MATCHED);
+        return;
     }
     struct request *request = &step->requests->all.at[step->position->request];
     if (request->use != USE_PERSISTENT)
-        activate(step, request, &operation);
-    else if (operation.table == TABLE_mpi_collectives || operation.flags & MESSAGE_PARTITIONED)
-        operation.series = new_series(step, &operation);
+        activate(step, request, operation);
+    else if (operation->table == TABLE_mpi_collectives || operation->flags & MESSAGE_PARTITIONED)
+        operation->series = new_series(step, operation);
     if (request->operation_count < (int)COUNT_OF(request->operations))
-        request->operations[request->operation_count++] = operation;
-    return operation.row;
+        request->operations[request->operation_count++] = *operation;
 }
 
-void operation_probed(const struct step *step, struct operation operation)
+void operation_probed(const struct step *step, struct operation *operation)
 {
-    add_row(step, &operation, -1, SEQ_PROBE);
+    add_row(step, operation, -1, SEQ_PROBE);
 }
 
 /* Valid for the columns that sends and receives share, and for `done` of any operation. */
@@ -235,24 +225,25 @@ static void start(const struct step *step, const struct record *record)
     int32_t index = find(step, record, use != USE_PERSISTENT);
     if (index < 0)
         return;
-    struct request request = requests->all.at[index];
-    requests_remove(requests, index);
-    for (int i = 0; i < request.operation_count; i++) {
-        struct operation *operation = &request.operations[i];
+    struct request *request = &requests->all.at[index];
+    for (int i = 0; i < request->operation_count; i++) {
+        struct operation *operation = &request->operations[i];
         if (use == USE_PERSISTENT) {
-            activate(step, &request, operation);
+            activate(step, request, operation);
         } else if (operation->row >= 0 && is_message(operation)) {
             struct mpi_sends_row *row = edit(step, operation);
             row->device_buffer = (int8_t)(record->start.flags & MESSAGE_ON_GPU);
             row->done = use == USE_MESSAGE ? step->position->after.row : -1;
         }
     }
-    if (use == USE_MESSAGE)
+    if (use == USE_MESSAGE) {
+        requests_remove(requests, index);
         return;
-    request.use = use == USE_PERSISTENT ? USE_PERSISTENT : USE_ONCE;
-    request.place = record->start.new_place;
-    request.posted = step->position->now;
-    requests_add(requests, record->start.new_handle, request);
+    }
+    request->use = use == USE_PERSISTENT ? USE_PERSISTENT : USE_ONCE;
+    request->place = record->start.new_place;
+    request->posted = step->position->now;
+    requests_move(requests, index, record->start.new_handle);
 }
 
 static void change(const struct step *step, const struct record *record)
@@ -286,10 +277,8 @@ void operations_follow_request(const struct step *step, const struct record *rec
 {
     if (record->kind == KIND_request)
         step->position->request =
-            requests_add(step->requests, record->request.handle,
-                         (struct request){.place = record->request.place,
-                                          .posted = step->position->now,
-                                          .use = (enum request_use)record->request.use});
+            requests_add(step->requests, record->request.handle, record->request.place,
+                         step->position->now, (enum request_use)record->request.use);
     else if (record->kind == KIND_start)
         start(step, record);
     else
@@ -314,16 +303,15 @@ void operations_skip_starts(const struct step *step, const struct skipped_starts
     int32_t index = requests_find(requests, record->handle, false, 0, step->position->now);
     if (index < 0)
         return;
-    struct request request = requests->all.at[index];
-    requests_remove(requests, index);
-    for (int i = 0; i < request.operation_count; i++) {
-        struct operation *operation = &request.operations[i];
+    struct request *request = &requests->all.at[index];
+    for (int i = 0; i < request->operation_count; i++) {
+        struct operation *operation = &request->operations[i];
         if (is_wildcard(operation))
             add_unseen(step, operation, record->pause, 1, SEQ_PENDING);
         else
             operation_skip(step, operation, record->pause, record->count);
     }
-    requests_add(requests, record->new_handle, request);
+    requests_move(requests, index, record->new_handle);
 }
 
 void operations_doubt_all(const struct step *step, int64_t pause)

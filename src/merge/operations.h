@@ -23,14 +23,21 @@ struct step {
 };
 
 /* `rank` is one of the communicator at that position, or a RECORD_ value. -1 if it is unknown. */
-int32_t world_rank(const struct step *step, int32_t comm, int64_t rank);
+static inline int32_t world_rank(const struct step *step, int32_t comm, int64_t rank)
+{
+    if (rank == RECORD_THIS_RANK)
+        return step->conversion->rank;
+    return comm < 0 ? -1
+                    : group_rank(&step->conversion->share->groups, step->comms->all.at[comm].peers,
+                                 rank);
+}
 
-/* The operation belongs to the call that ended last, and to its request if it made one. Gives its
- * row, or -1 if it has none yet. */
-int64_t operation_post(const struct step *step, struct operation operation);
+/* The operation belongs to the call that ended last, and to its request if it made one. Sets its
+ * row, which is -1 if it has none yet. */
+void operation_post(const struct step *step, struct operation *operation);
 
 /* A blocking probe saw a message of the operation's envelope. */
-void operation_probed(const struct step *step, struct operation operation);
+void operation_probed(const struct step *step, struct operation *operation);
 
 /* Takes a request, start, complete, cancel or release record. */
 void operations_follow_request(const struct step *step, const struct record *record);

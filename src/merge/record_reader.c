@@ -1,6 +1,7 @@
 #include "merge/record_reader.h"
 
-/* A record that runs past its block leaves `at` beyond `end`. */
+/* Numbers are read without a look at the block's end, since BLOCK_OVERRUN bytes follow it. A record
+ * that runs past its block leaves `at` beyond `end`. */
 struct decoder {
     const uint8_t *at, *end;
     int fields_left;
@@ -8,10 +9,13 @@ struct decoder {
 
 static inline __attribute__((always_inline)) uint64_t read_number(struct decoder *decoder)
 {
-    uint64_t value = 0;
-    for (unsigned shift = 0; decoder->at < decoder->end && shift < 64; shift += 7) {
-        uint8_t byte = *decoder->at++;
-        value |= (uint64_t)(byte & 0x7f) << shift;
+    uint64_t value = *decoder->at++;
+    if (__builtin_expect(value < 0x80, 1))
+        return value;
+    value &= 0x7f;
+    for (unsigned shift = 7; shift < 64; shift += 7) {
+        uint64_t byte = *decoder->at++;
+        value |= (byte & 0x7f) << shift;
         if (byte < 0x80)
             return value;
     }
@@ -24,9 +28,8 @@ static inline __attribute__((always_inline)) int64_t read_field(struct record_re
                                                                 struct record *record,
                                                                 enum coding coding)
 {
-    if (decoder->fields_left == 0)
+    if (__builtin_expect(--decoder->fields_left < 0, 0))
         return 0;
-    decoder->fields_left--;
     uint64_t value = read_number(decoder);
     if (coding == CODING_HANDLE) {
         if (value & 1)
@@ -49,7 +52,7 @@ static inline __attribute__((always_inline)) int64_t read_field(struct record_re
     return (int64_t)value;
 }
 
-static bool decode(struct record_reader *reader, struct record *record)
+bool record_decode(struct record_reader *reader, struct record *record)
 {
     uint8_t kind = *reader->at;
     struct decoder decoder = {reader->at + 1, reader->end,
@@ -73,23 +76,17 @@ static bool decode(struct record_reader *reader, struct record *record)
     if (kind == KIND_thread)
         memset(reader->last, 0, sizeof reader->last);
     reader->at = decoder.at;
-    return decoder.at <= decoder.end && decoder.fields_left == 0;
+    return decoder.at <= decoder.end && decoder.fields_left <= 0;
 }
 
-bool record_read(struct record_reader *reader, struct record *record)
+bool record_reader_next_block(struct record_reader *reader)
 {
-    for (;;) {
-        if (reader->at != reader->end) {
-            if (decode(reader, record))
-                return true;
-            reader->blocks.gap = true;
-        }
-        size_t size;
-        if (!block_stream_next(&reader->blocks, &reader->at, &size)) {
-            reader->at = reader->end = NULL;
-            return false;
-        }
-        reader->end = reader->at + size;
-        memset(reader->last, 0, sizeof reader->last);
+    size_t size;
+    if (!block_stream_next(&reader->blocks, &reader->at, &size)) {
+        reader->at = reader->end = NULL;
+        return false;
     }
+    reader->end = reader->at + size;
+    memset(reader->last, 0, sizeof reader->last);
+    return true;
 }

@@ -25,8 +25,22 @@ struct record_reader {
     int64_t last[CODING_DELTAS];
 };
 
+/* The two parts of record_read. */
+bool record_decode(struct record_reader *reader, struct record *record);
+bool record_reader_next_block(struct record_reader *reader);
+
 /* False at the end of the lane. Whatever cannot be decoded sets blocks.gap, and reading goes on at
  * the next block. */
-bool record_read(struct record_reader *reader, struct record *record);
+static inline bool record_read(struct record_reader *reader, struct record *record)
+{
+    do {
+        if (reader->at != reader->end) {
+            if (record_decode(reader, record))
+                return true;
+            reader->blocks.gap = true;
+        }
+    } while (record_reader_next_block(reader));
+    return false;
+}
 
 #endif

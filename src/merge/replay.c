@@ -27,18 +27,24 @@ struct replay {
     struct cpu_rows cpu;
 };
 
-static void take(struct replay *replay, struct lane_replay *lane)
+/* In the order of how often their records come. */
+static inline void take(struct replay *replay, struct lane_replay *lane)
 {
     struct conversion *conversion = replay->conversion;
-    struct lane_position *position = &lane->calls.position;
-    if (!call_rows_take(conversion, &lane->calls, &lane->waiting) &&
-        !mpi_rows_take(conversion, &replay->mpi, position, &lane->waiting) &&
-        !gpu_rows_take(conversion, &replay->gpu, position, &lane->waiting) &&
-        !range_rows_take(conversion, &replay->ranges, &lane->calls, &lane->waiting) &&
-        !cpu_rows_take(conversion, &replay->cpu, &lane->calls, &lane->waiting) &&
-        !counter_rows_take(conversion, &replay->counter, &lane->calls, &lane->waiting) &&
-        !nccl_rows_take(conversion, &replay->nccl, &lane->calls, &lane->waiting))
-        conversion_damaged(conversion, position->now);
+    struct thread_calls *calls = &lane->calls;
+    const struct record *record = &lane->waiting;
+    if (record->kind == KIND_enter)
+        call_rows_enter(conversion, calls, record->enter.site);
+    else if (record->kind == KIND_leave)
+        call_rows_leave(conversion, calls, record->leave.result);
+    else if (!mpi_rows_take(conversion, &replay->mpi, &calls->position, record) &&
+             !call_rows_take(conversion, calls, record) &&
+             !gpu_rows_take(conversion, &replay->gpu, &calls->position, record) &&
+             !range_rows_take(conversion, &replay->ranges, calls, record) &&
+             !cpu_rows_take(conversion, &replay->cpu, calls, record) &&
+             !counter_rows_take(conversion, &replay->counter, calls, record) &&
+             !nccl_rows_take(conversion, &replay->nccl, calls, record))
+        conversion_damaged(conversion, calls->position.now);
 }
 
 static void end_early(struct conversion *conversion, int64_t time)
@@ -51,7 +57,7 @@ static void end_early(struct conversion *conversion, int64_t time)
 
 /* Takes the records that belong to the lane's present moment, and says when its next one is. Calls
  * that begin together are ordered by thread, and a new thread's number will be the highest. */
-static bool advance(struct replay *replay, uint32_t index, struct heap_item *next)
+static inline bool advance(struct replay *replay, uint32_t index, struct heap_item *next)
 {
     struct lane_replay *lane = &replay->lanes.at[index];
     int64_t now = lane->calls.position.now;
@@ -75,6 +81,27 @@ static bool advance(struct replay *replay, uint32_t index, struct heap_item *nex
     int64_t time = clock_map_time(&replay->conversion->clock, lane->waiting.fields[0]);
     *next = (struct heap_item){time > now ? time : now, (uint32_t)lane->calls.thread, index};
     return true;
+}
+
+/* Plays the lane that is first for as long as it stays so, but for a look at failures. */
+static void play_first(struct replay *replay, struct heap *heap)
+{
+    enum { MOMENTS_AT_A_TIME = 1024 };
+    struct conversion *conversion = replay->conversion;
+    struct heap_item next = heap->at[0];
+    struct lane_replay *lane = &replay->lanes.at[next.stream];
+    int64_t second = heap_second_key(heap);
+    int moments = 0;
+    do {
+        lane->calls.position.now = next.key;
+        conversion->until = greatest(conversion->until, next.key);
+        take(replay, lane);
+        if (!advance(replay, next.stream, &next)) {
+            heap_pop(heap);
+            return;
+        }
+    } while (next.key < second && ++moments < MOMENTS_AT_A_TIME);
+    heap_replace(heap, next);
 }
 
 static void open_lanes(struct replay *replay)
@@ -105,18 +132,8 @@ void replay(struct conversion *conversion)
         if (advance(&replay, i, &next))
             heap_push(&heap, next);
 
-    while (heap.count && !failure()) {
-        struct heap_item first = heap.at[0];
-        struct lane_replay *lane = &replay.lanes.at[first.stream];
-        lane->calls.position.now = first.key;
-        if (first.key > conversion->until)
-            conversion->until = first.key;
-        take(&replay, lane);
-        if (advance(&replay, first.stream, &next))
-            heap_replace(&heap, next);
-        else
-            heap_pop(&heap);
-    }
+    while (heap.count && !failure())
+        play_first(&replay, &heap);
 
     for (size_t i = 0; i < replay.lanes.count; i++) {
         call_rows_end(conversion, &replay.lanes.at[i].calls);

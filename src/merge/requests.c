@@ -7,28 +7,65 @@ struct handle_key {
     int64_t handle, message;
 };
 
-int32_t requests_add(struct requests *requests, int64_t handle, struct request request)
+static int32_t find_queue(const struct requests *requests, int64_t handle, bool message)
 {
-    if (!ARRAY_RESERVE(&requests->queues, requests->queues.count + 1))
+    struct handle_key key = {handle, message};
+    return dictionary_find(&requests->handles, &key, sizeof key);
+}
+
+static int32_t add_queue(struct requests *requests, int64_t handle, bool message)
+{
+    struct handle_key key = {handle, message};
+    if (!ARRAY_PUSH(&requests->queues, (struct request_queue){-1, -1}))
         return -1;
-    struct handle_key key = {handle, request.use == USE_MESSAGE};
-    request.queue = dictionary_add(&requests->handles, &key, sizeof key);
-    if (request.queue < 0)
-        return -1;
-    if ((size_t)request.queue == requests->queues.count)
-        requests->queues.at[requests->queues.count++] = (struct request_queue){-1, -1};
+    int32_t id = dictionary_add(&requests->handles, &key, sizeof key);
+    requests->queues.count -= id < 0;
+    return id;
+}
+
+static bool enqueue(struct requests *requests, int32_t index, int64_t handle)
+{
+    struct request *request = &requests->all.at[index];
+    bool message = request->use == USE_MESSAGE;
+    request->queue = find_queue(requests, handle, message);
+    if (request->queue < 0 && (request->queue = add_queue(requests, handle, message)) < 0)
+        return false;
+    struct request_queue *queue = &requests->queues.at[request->queue];
+    request->older = queue->newest;
+    request->newer = -1;
+    *(queue->newest < 0 ? &queue->oldest : &requests->all.at[queue->newest].newer) = index;
+    queue->newest = index;
+    return true;
+}
+
+static void dequeue(struct requests *requests, int32_t index)
+{
+    struct request *all = requests->all.at;
+    const struct request *request = &all[index];
+    struct request_queue *queue = &requests->queues.at[request->queue];
+    *(request->older < 0 ? &queue->oldest : &all[request->older].newer) = request->newer;
+    *(request->newer < 0 ? &queue->newest : &all[request->newer].older) = request->older;
+}
+
+int32_t requests_add(struct requests *requests, int64_t handle, int64_t place, int64_t posted,
+                     enum request_use use)
+{
     int32_t index = requests->unused.count ? requests->unused.at[--requests->unused.count]
                                            : (int32_t)requests->all.count;
     if (!ARRAY_REACH(&requests->all, index))
         return -1;
+    struct request *request = &requests->all.at[index];
+    request->place = place;
+    request->posted = posted;
+    request->use = use;
+    request->operation_count = 0;
+    return enqueue(requests, index, handle) ? index : -1;
+}
 
-    struct request_queue *queue = &requests->queues.at[request.queue];
-    request.older = queue->newest;
-    request.newer = -1;
-    requests->all.at[index] = request;
-    *(queue->newest < 0 ? &queue->oldest : &requests->all.at[queue->newest].newer) = index;
-    queue->newest = index;
-    return index;
+void requests_move(struct requests *requests, int32_t index, int64_t handle)
+{
+    dequeue(requests, index);
+    enqueue(requests, index, handle);
 }
 
 /* The newest that was put in this variable, else the oldest. Programs complete an array from one
@@ -36,8 +73,7 @@ int32_t requests_add(struct requests *requests, int64_t handle, struct request r
 int32_t requests_find(const struct requests *requests, int64_t handle, bool message, int64_t place,
                       int64_t call_start)
 {
-    struct handle_key key = {handle, message};
-    int32_t id = dictionary_find(&requests->handles, &key, sizeof key);
+    int32_t id = find_queue(requests, handle, message);
     if (id < 0)
         return -1;
     const struct request *all = requests->all.at;
@@ -56,11 +92,7 @@ int32_t requests_find(const struct requests *requests, int64_t handle, bool mess
 
 void requests_remove(struct requests *requests, int32_t index)
 {
-    struct request *all = requests->all.at;
-    const struct request *request = &all[index];
-    struct request_queue *queue = &requests->queues.at[request->queue];
-    *(request->older < 0 ? &queue->oldest : &all[request->older].newer) = request->newer;
-    *(request->newer < 0 ? &queue->newest : &all[request->newer].older) = request->older;
+    dequeue(requests, index);
     (void)ARRAY_PUSH(&requests->unused, index);
 }
 

@@ -44,9 +44,13 @@ struct requests {
 };
 
 /* These give a position in `all`, or -1. Messages and requests have separate handles. */
-int32_t requests_add(struct requests *requests, int64_t handle, struct request request);
+int32_t requests_add(struct requests *requests, int64_t handle, int64_t place, int64_t posted,
+                     enum request_use use);
 int32_t requests_find(const struct requests *requests, int64_t handle, bool message, int64_t place,
                       int64_t call_start);
+
+/* Makes it the newest of that handle, and of the kind that its `use` now says. */
+void requests_move(struct requests *requests, int32_t index, int64_t handle);
 
 void requests_remove(struct requests *requests, int32_t index);
 void requests_keep(struct requests *requests, bool (*wanted)(struct request *request));

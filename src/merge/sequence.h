@@ -33,14 +33,14 @@ struct unseen_span {
     int64_t from, until, call;
 };
 
-enum { SEQUENCE_MAX_ENVELOPES = 1 << 19 };
+enum { SEQUENCE_MAX_ENVELOPES = 1 << 16 };
 
 struct sequence_job {
     struct rows *messages; /* of mpi/sends or mpi/receives, sorted by call from `first` on */
     int64_t first;
     bool receives;
     struct rows *calls;    /* NULL if the rank had one thread and no pause */
-    int32_t max_envelopes; /* to hold in memory; more take further passes */
+    int32_t max_envelopes; /* to hold in memory; the messages of more are sorted into piles */
     const struct unseen_span *spans;
 };
 

@@ -44,10 +44,12 @@ void share_free(struct share *share)
 
 int32_t strings_add(struct dictionary *strings, const void *text, size_t size)
 {
+    int32_t id = dictionary_find(strings, text, size);
+    if (id >= 0)
+        return id;
     struct bytes clean = {0};
-    int32_t id = text_append_clean(&clean, text, size, TEXT_FOR_TRACE)
-                     ? dictionary_add(strings, clean.at, clean.count)
-                     : 0;
+    if (text_append_clean(&clean, text, size, TEXT_FOR_TRACE))
+        id = dictionary_add(strings, clean.at, clean.count);
     ARRAY_FREE(&clean);
     return id < 0 ? 0 : id;
 }

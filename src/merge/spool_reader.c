@@ -2,7 +2,6 @@
 
 #include "core/failure.h"
 #include "core/files.h"
-#include "core/records.h"
 #include "merge/progress.h"
 
 #include <sys/stat.h>
@@ -107,7 +106,7 @@ static void copy_live_block(struct spool_reader *spool, int live_fd, uint32_t la
         struct block_header after = {0};
         if (file_read_at(live_fd, &block, sizeof block, offset) != sizeof block ||
             !looks_like_block(&block) || block.lane != lane ||
-            !ARRAY_RESIZE(&spool->live_blocks, copy + block.size + 1))
+            !ARRAY_RESIZE(&spool->live_blocks, copy + block.size + BLOCK_OVERRUN))
             return;
         size_t size =
             file_read_at(live_fd, spool->live_blocks.at + copy, block.size, offset + sizeof block);
@@ -226,7 +225,7 @@ static const uint8_t *load(struct block_stream *stream, const struct block_place
 {
     if (place->live)
         return stream->spool->live_blocks.at + place->offset;
-    if (!stream->buffer && !(stream->buffer = allocate(1, SPOOL_BLOCK_SIZE)))
+    if (!stream->buffer && !(stream->buffer = allocate(1, SPOOL_BLOCK_SIZE + BLOCK_OVERRUN)))
         return NULL;
     struct block_header *block = stream->buffer;
     size_t size = block_logged_size(&(struct block_header){.size = place->size});

@@ -5,10 +5,14 @@
 
 #include "core/array.h"
 #include "core/losses.h"
+#include "core/records.h"
 #include "core/spool_format.h"
 
 /* Ranks beyond this are taken for damage. */
 enum { SPOOL_MAX_RANKS = 1 << 24 };
+
+/* So many bytes after a block's records may be read: all the fields of one that runs past them. */
+enum { BLOCK_OVERRUN = RECORD_MAX_SIZE + 1 };
 
 struct block_place {
     uint32_t lane;

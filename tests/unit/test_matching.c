@@ -61,7 +61,7 @@ TEST(numbers_follow_the_rule_however_few_envelopes_fit_in_memory)
 TEST(only_calls_that_overlap_lose_their_numbers)
 {
     static const int spans[][3] = {{0, 0, 10}, {1, 11, 50}, {0, 20, 21}, {0, 30, 31}, {0, 51, 60}};
-    static const int64_t expected[] = {0, -1, -1, -1, 4};
+    static const int64_t expected[] = {0, -1, -1, -1, 3};
     struct rows *calls = rows_new(sizeof(struct mpi_calls_row), folders);
     struct rows *sends = rows_new(sizeof(struct mpi_sends_row), folders);
     for (int64_t i = 0; i < 5; i++) {
@@ -70,7 +70,9 @@ TEST(only_calls_that_overlap_lose_their_numbers)
         *(struct mpi_sends_row *)rows_append(sends) =
             (struct mpi_sends_row){.call = i, .seq = SEQ_MATCHED};
     }
-    assert_int_equal(sequence_assign(&(struct sequence_job){sends, 0, false, calls, 10, NULL}), 3);
+    /* The first message's envelope takes all the room, so that the others are deferred. */
+    ((struct mpi_sends_row *)rows_edit(sends, 0))->tag = 1;
+    assert_int_equal(sequence_assign(&(struct sequence_job){sends, 0, false, calls, 1, NULL}), 3);
     for (int64_t i = 0; i < 5; i++)
         assert_int_equal(seq_at(sends, i), expected[i]);
     rows_free(calls);
@@ -82,7 +84,7 @@ TEST(a_shared_handle_is_resolved_by_its_variable_then_by_age)
     struct requests requests = {0};
     int32_t made[4];
     for (int i = 0; i < 4; i++)
-        made[i] = requests_add(&requests, 77, (struct request){.place = 100 + i % 3, .posted = i});
+        made[i] = requests_add(&requests, 77, 100 + i % 3, i, USE_ONCE);
     assert_int_equal(requests_find(&requests, 77, false, 101, 9), made[1]);
     assert_int_equal(requests_find(&requests, 77, false, 100, 9), made[3]);
     /* The completing call began before the last one was made, so that is another thread's. */
