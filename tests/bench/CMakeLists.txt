@@ -35,3 +35,5 @@ if(RANKTRACE_HAVE_CUPTI AND CUPTI_LIBRARY)
   target_include_directories(launch_floor SYSTEM PRIVATE ${RANKTRACE_CUPTI_INCLUDE_DIRS})
   target_link_libraries(launch_floor PRIVATE MPI::MPI_C ${CUPTI_LIBRARY})
 endif()
+
+add_subdirectory(scale)

@@ -1,0 +1,125 @@
+/* Passes STEPS messages round a ring, and watches what ranktrace does in MPI_Init and MPI_Finalize:
+ * it defines some PMPI functions itself, and ranktrace looks in the executable first. Each rank
+ * writes a file `rank-N`, with lines of these forms:
+ *
+ *     PHASE began|ended NANOSECONDS_OF_THE_WALL_CLOCK
+ *     PHASE send|receive PEER TAG      on the link between the ranks
+ *     PHASE clock|collective           a message of the clock's; any collective */
+#include <dlfcn.h>
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define REAL(name, ...) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))(__VA_ARGS__)
+
+static struct {
+    FILE *lines;
+    const char *phase; /* NULL while the program itself runs */
+    MPI_Comm *link;
+    int has_begun;
+} watch;
+
+static void note_time(const char *what)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    fprintf(watch.lines, "%s %s %lld\n", watch.phase, what,
+            now.tv_sec * 1000000000LL + now.tv_nsec);
+}
+
+static void note(const char *what, int peer, int tag)
+{
+    if (!watch.phase)
+        return;
+    if (!watch.has_begun++)
+        note_time("began");
+    fprintf(watch.lines, "%s %s %d %d\n", watch.phase, what, peer, tag);
+}
+
+static int is_link(MPI_Comm comm)
+{
+    return watch.link && comm == *watch.link;
+}
+
+int PMPI_Comm_idup(MPI_Comm comm, MPI_Comm *made, MPI_Request *request)
+{
+    watch.link = made;
+    note("collective", 0, 0);
+    return REAL(PMPI_Comm_idup, comm, made, request);
+}
+
+int PMPI_Comm_free(MPI_Comm *comm)
+{
+    if (comm == watch.link)
+        note_time("ended");
+    return REAL(PMPI_Comm_free, comm);
+}
+
+int PMPI_Ibarrier(MPI_Comm comm, MPI_Request *request)
+{
+    note("collective", 0, 0);
+    return REAL(PMPI_Ibarrier, comm, request);
+}
+
+int PMPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm *made)
+{
+    note("collective", 0, 0);
+    return REAL(PMPI_Comm_split, comm, color, key, made);
+}
+
+int PMPI_Comm_split_type(MPI_Comm comm, int type, int key, MPI_Info info, MPI_Comm *made)
+{
+    note("collective", 0, 0);
+    return REAL(PMPI_Comm_split_type, comm, type, key, info, made);
+}
+
+int PMPI_Send(const void *data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm)
+{
+    note(is_link(comm) ? "send" : "clock", to, tag);
+    return REAL(PMPI_Send, data, count, type, to, tag, comm);
+}
+
+int PMPI_Issend(const void *data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
+                MPI_Request *request)
+{
+    note(is_link(comm) ? "send" : "clock", to, tag);
+    return REAL(PMPI_Issend, data, count, type, to, tag, comm, request);
+}
+
+int PMPI_Irecv(void *data, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm,
+               MPI_Request *request)
+{
+    note(is_link(comm) ? "receive" : "clock", from, tag);
+    return REAL(PMPI_Irecv, data, count, type, from, tag, comm, request);
+}
+
+int main(int argc, char **argv)
+{
+    char *text = NULL;
+    size_t size = 0;
+    if (argc != 2 || !(watch.lines = open_memstream(&text, &size)))
+        return 2;
+    int rank;
+    int ranks;
+    watch.phase = "start";
+    MPI_Init(NULL, NULL);
+    note_time("ended");
+    watch.phase = NULL;
+
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    for (long step = strtol(argv[1], NULL, 10), received; step > 0; step--)
+        MPI_Sendrecv(&step, 1, MPI_LONG, (rank + 1) % ranks, 0, &received, 1, MPI_LONG,
+                     (rank + ranks - 1) % ranks, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Barrier(MPI_COMM_WORLD);
+
+    watch.phase = "finish";
+    watch.has_begun = 0;
+    MPI_Finalize();
+
+    char name[32];
+    snprintf(name, sizeof name, "rank-%d", rank);
+    FILE *file = fopen(name, "w");
+    return fclose(watch.lines) || !file || fputs(text, file) < 0 || fclose(file);
+}
