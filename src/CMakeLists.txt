@@ -66,7 +66,7 @@ if(RANKTRACE_HAVE_LIBDW)
 endif()
 set_target_properties(writer symbolizer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${private_folder})
 
-file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
+file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(command ${command_sources})
 target_link_libraries(command PRIVATE portable)
 target_compile_definitions(command PRIVATE RANKTRACE_HAVE_CUPTI=$<BOOL:${RANKTRACE_HAVE_CUPTI}>)

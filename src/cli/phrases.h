@@ -1,4 +1,4 @@
-/* Builds the sentences of `start`, `stop` and `status`. Each function gives a new text that lasts
+/* Builds and prints the sentences of the commands. Each function gives a new text that lasts
  * as long as the command. */
 #ifndef RANKTRACE_CLI_PHRASES_H
 #define RANKTRACE_CLI_PHRASES_H

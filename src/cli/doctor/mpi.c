@@ -1,6 +1,6 @@
 /* Whether the launcher and a program use the family of MPI that ranktrace was built for. */
 #include "cli/built_for.h"
-#include "cli/findings.h"
+#include "cli/doctor/checks.h"
 #include "cli/programs.h"
 #include "stack/elf_file.h"
 

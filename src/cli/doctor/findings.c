@@ -1,10 +1,10 @@
-#include "cli/findings.h"
+#include "cli/doctor/findings.h"
 
-#include "core/text.h"
+#include "cli/phrases.h"
 
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 static int counts[VERDICTS];
 
@@ -12,12 +12,9 @@ static __attribute__((format(printf, 3, 0))) void print(const char *verdict, con
                                                         const char *format, va_list arguments)
 {
     char text[2 * PATH_MAX];
-    struct bytes clean = {0};
     vsnprintf(text, sizeof text, format, arguments);
-    if (text_append_clean(&clean, text, strlen(text), TEXT_FOR_TERMINAL))
-        printf("%-8s %-10s %s\n", verdict, topic, (const char *)clean.at);
+    print_line("%-8s %-10s %s", verdict, topic, text);
     fflush(stdout); /* the next check may fork, or hang */
-    ARRAY_FREE(&clean);
 }
 
 void finding(enum verdict verdict, const char *topic, const char *format, ...)

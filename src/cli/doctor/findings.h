@@ -1,8 +1,6 @@
-/* What `ranktrace doctor` finds, printed as it is found, and the checks that find it. */
-#ifndef RANKTRACE_CLI_FINDINGS_H
-#define RANKTRACE_CLI_FINDINGS_H
-
-#include "core/options.h"
+/* What `ranktrace doctor` finds, printed as it is found. */
+#ifndef RANKTRACE_CLI_DOCTOR_FINDINGS_H
+#define RANKTRACE_CLI_DOCTOR_FINDINGS_H
 
 enum verdict {
     VERDICT_OK,
@@ -20,9 +18,5 @@ void remedy(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* For a finding that another process has printed. */
 void findings_add(enum verdict verdict);
 int findings_count(enum verdict verdict);
-
-/* `program` may be NULL. */
-void examine_mpi(const char *program);
-void examine_gpu(const struct options *options);
 
 #endif

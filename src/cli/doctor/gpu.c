@@ -1,5 +1,5 @@
 /* The driver, CUPTI and the permission for counters, loaded and tried as a job would. */
-#include "cli/findings.h"
+#include "cli/doctor/checks.h"
 
 #if RANKTRACE_HAVE_CUPTI
 
