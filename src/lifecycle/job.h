@@ -27,10 +27,4 @@ void job_assume(const struct options *options, const struct role *role, struct j
 /* A failure if the output cannot be written now. */
 void job_check_output(char output[static PATH_MAX]);
 
-/* Says why there is no trace, and the command that makes it from the spools. */
-void job_say_how_to_recover(const struct job *job, const char *why);
-
-/* Says the command that makes one trace of a launch's processes. */
-void job_say_how_to_join(const struct job *job, int ranks);
-
 #endif

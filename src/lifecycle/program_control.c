@@ -4,6 +4,7 @@
 #include "core/notes.h"
 #include "core/scheduler.h"
 #include "core/switches.h"
+#include "cupti/gpu.h"
 #include "lifecycle/recording.h"
 #include "pmpi/fortran.h"
 #include "pmpi/wrapper.h"
@@ -31,6 +32,15 @@ EXPORTED void ranktrace_start_parts(const char *parts)
 EXPORTED void ranktrace_stop_parts(const char *parts)
 {
     switch_parts(parts, SWITCH_OFF, "ranktrace_stop");
+}
+
+EXPORTED int ranktrace_detach(void)
+{
+    int saved_errno = errno;
+    switches_set(CUPTI_PARTS, SWITCH_OFF, "ranktrace_detach");
+    gpu_detach_soon();
+    errno = saved_errno;
+    return gpu_is_detached();
 }
 
 EXPORTED void ranktrace_next_iteration(void)

@@ -8,6 +8,7 @@
 #include "lifecycle/control.h"
 #include "lifecycle/description.h"
 #include "lifecycle/recording.h"
+#include "lifecycle/recover_hint.h"
 #include "lifecycle/trace_name.h"
 #include "lifecycle/windows.h"
 #include "merge/announce.h"
@@ -111,7 +112,7 @@ static bool link_ranks(void)
 static void on_abort(void)
 {
     if (recording_state() == RECORDING_OPEN)
-        job_say_how_to_recover(&rank.job, "the program called MPI_Abort");
+        say_how_to_recover(&rank.job, "the program called MPI_Abort");
 }
 
 bool rank_start(int result)
@@ -203,8 +204,7 @@ void rank_finish(void)
         tree_agree(rank.link);
     }
     if (!written && rank.link->member == 0)
-        job_say_how_to_recover(&rank.job,
-                               later && !failure() ? "RANKTRACE_MERGE is later" : failure());
+        say_how_to_recover(&rank.job, later && !failure() ? "RANKTRACE_MERGE is later" : failure());
     failure_clear();
     control_stop();
     spool_release(written);
@@ -221,6 +221,6 @@ void rank_abandon(const char *why)
     recording_stop();
     control_stop();
     recording_close(false);
-    job_say_how_to_recover(&rank.job, why);
+    say_how_to_recover(&rank.job, why);
     spool_release(false);
 }

@@ -7,6 +7,7 @@
 #include "cupti/gpu.h"
 #include "lifecycle/control.h"
 #include "lifecycle/recording.h"
+#include "lifecycle/recover_hint.h"
 #include "lifecycle/trace_name.h"
 #include "merge/announce.h"
 
@@ -72,10 +73,10 @@ static void deliver(struct recording *recording, bool speaks)
         trace_name_own(job->output, job->output);
     bool written = !(job->merge_later && *spool_folder()) && write_trace(recording);
     if (!written && (failure() || speaks || role->is_helper))
-        job_say_how_to_recover(job, failure() ? failure() : "RANKTRACE_MERGE is later");
+        say_how_to_recover(job, failure() ? failure() : "RANKTRACE_MERGE is later");
     failure_clear();
     if (written && speaks && role_is_rank(role) && !role->launch.may_be_script)
-        job_say_how_to_join(job, role->launch.ranks);
+        say_how_to_join(job, role->launch.ranks);
     spool_release(written && !role_is_rank(role));
 }
 
