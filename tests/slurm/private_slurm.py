@@ -19,7 +19,7 @@ def obstacle():
     """Why no cluster can be started here, or None."""
     missing = [name for name in PROGRAMS if not shutil.which(name, path=PATH)]
     if missing:
-        return f"needs Slurm, which .ci/slurm installs: no {', '.join(missing)}"
+        return f"needs slurm-wlm, munge and iproute2: no {', '.join(missing)}"
     if subprocess.run([*UNSHARE, "true"], capture_output=True, check=False).returncode:
         return "a private Slurm needs root, and the right to make namespaces"
     if open_mpi_version() != 4:
