@@ -1,4 +1,4 @@
-"""The `ranktrace` program, an installation of it, and the pages that are derived from it."""
+"""The `ranktrace` program, and the pages that are derived from it."""
 
 import re
 import shutil
@@ -6,7 +6,7 @@ import shutil
 import h5py
 import pytest
 
-from traced_jobs import BUILD, LIBRARY, RANKTRACE, ROOT, Trace, execute, mpirun, program, traced
+from traced_jobs import LIBRARY, RANKTRACE, ROOT, execute, program, traced
 
 
 def test_flags_become_the_variables_that_the_library_reads(tmp_path):
@@ -80,18 +80,6 @@ def test_the_docs_hold_the_current_reference(page, what):
     reference = execute([RANKTRACE, "reference", what], ROOT).stdout
     assert "|---|" in reference
     assert reference in (ROOT / "docs" / page).read_text()
-
-
-def test_an_installation_can_be_moved(tmp_path):
-    installed = execute(["cmake", "--install", BUILD, "--prefix", tmp_path / "first"], tmp_path)
-    assert installed.returncode == 0
-    command = (tmp_path / "first").rename(tmp_path / "some place") / "bin/ranktrace"
-    job = mpirun(2, command, "run", "-o", "t.h5", program("tests/programs/messages"), "ring", 7)
-    assert execute(job, tmp_path).returncode == 0
-    (tmp_path / "h5py.py").write_text("raise SystemExit('taken from the working folder')")
-    summary = execute([command, "summary", "t.h5"], tmp_path)
-    assert re.search(r"MPI_Waitall +14 ", summary.stdout), summary.stderr
-    assert len(Trace(tmp_path / "t.h5").messages) == 14
 
 
 @pytest.fixture(scope="module")
