@@ -14,7 +14,7 @@ import pytest
 from lines import test_lines
 from nccl import nccl_scripts
 from replay.test_replay import replay
-from traced_jobs import program, traced
+from traced_jobs import BUILD, program, traced
 
 MARK = b"\xfeRT\xfd"
 NEXT_RANK, HEADER_AT, LOGGED, LIVE = range(4)
@@ -44,9 +44,9 @@ def pieces(spool, most):
         yield bytes([LIVE, lane]) + records[: most if lane else None]
 
 
-def job(path, *arguments, ranks=1, flags=(), gpu=False):
+def job(path, *arguments, ranks=1, flags=(), gpu=False, **env):
     return lambda folder: traced(
-        folder, ranks, program(f"tests/{path}"), *arguments, flags=flags, gpu=gpu, **LATER
+        folder, ranks, program(f"tests/{path}"), *arguments, flags=flags, gpu=gpu, **LATER, **env
     )
 
 
@@ -79,7 +79,10 @@ JOBS = {
     "detached": job("replay/switching", "cycles", 2, gpu=True),
     "cpu": job("cpu/cpu_work", "brief", flags=["--cpu-sampling=on"]),
     "nvtx": job("nvtx/annotated", "attributes"),
-    "nvtx_gpu": job("nvtx/annotated_mock", gpu=True),
+    "nvtx_gpu": job(
+        "nvtx/annotated_mock", gpu=True, MODULE=BUILD / "tests/nvtx/libannotated_module.so"
+    ),
+    "aborted": job("programs/corners", "aborting", ranks=2),
     "ipc": job("ipc/sharing", 2, ranks=3, gpu=True),
     "memory": job("replay/stories", "virtual_memory", gpu=True),
     "activities": job("replay/stories", "activities", flags=["--unified-memory"], gpu=True),
