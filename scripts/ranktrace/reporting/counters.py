@@ -47,7 +47,7 @@ def _block(trace: Trace, ranks: Array, time: Window | None, length: int, most: i
         if table not in trace or not trace.length(table):
             continue
         step, rows = 1, None
-        if np.diff(trace.rank_offsets(table))[ranks].sum() <= 4 * most or time is not None:
+        if np.diff(trace.rank_offsets(table))[ranks].sum() <= most // 2 or time is not None:
             rows = read(trace, ranks, time, step)
         while rows is None or (len(rows) > most // 2 and step < length):
             step = max(length * len(ranks) // (most + 1), 2) if step == 1 else step * 2

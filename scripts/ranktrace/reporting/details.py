@@ -14,6 +14,7 @@ from ranktrace import hdf5, schema
 from ranktrace.analysis.causes.rows import joined, pick, take
 from ranktrace.reporting.packing import Block, Rising, Text
 from ranktrace.reporting.sources import TABLES, Sources, is_of
+from ranktrace.terminal import counted
 from ranktrace.trace import Array, Columns, Trace
 
 MOST_FRAMES = 256
@@ -73,6 +74,20 @@ def _told(trace: Trace, table: str) -> dict[str, str]:
     }
 
 
+def _communicators(trace: Trace, table: str, references: Array) -> Text:
+    """Each one's name or else its number, and its size."""
+    used, places = np.unique(references, return_inverse=True)
+    own = trace.follow(
+        table, [n for n in ("name", "size") if n in trace.column_types(table)], used, 0
+    )
+    names = trace.strings[own.get("name", np.zeros_like(used))]
+    said = [
+        f"{name or number}, {counted(size, 'rank')}" if size > 0 else name or "unknown"
+        for number, name, size in zip(used, names, own["size"])
+    ]
+    return Text(places, np.array(said, object))
+
+
 def _described(trace: Trace, table: str, rows: Columns) -> tuple[dict[str, Any], dict[str, Any]]:
     """Columns for a block, and their types and meanings."""
     types = {name: kind for name, kind in _told(trace, table).items() if name in rows}
@@ -80,11 +95,8 @@ def _described(trace: Trace, table: str, rows: Columns) -> tuple[dict[str, Any],
         name: Text(rows[name], trace.strings) if kind == schema.TEXT else rows[name]
         for name, kind in types.items()
     }
-    comms = schema.target(types.get("comm", ""))
-    if comms and "name" in trace.column_types(comms):
-        columns["comm_name"] = Text(
-            trace.follow(comms, ["name"], rows["comm"], 0)["name"], trace.strings
-        )
+    if comms := schema.target(types.get("comm", "")):
+        columns["comm"] = _communicators(trace, comms, rows["comm"])
     attributes = trace.dataset(table).attrs
     meanings = {name: hdf5.as_text(attributes.get(name, ""))[:300] for name in types}
     return columns, {"types": types, "meanings": meanings}

@@ -18,7 +18,8 @@ import pandas as pd
 from ranktrace.trace import Array
 
 # In bytes: the most of one text, the least that a text is cut to, and what a block's texts share.
-_LONGEST, _SHORTEST, _ALL_TEXTS = 4000, 32, 3_000_000
+_LONGEST, _SHORTEST = 4096, 32
+_TEXTS_DEFLATED, _TEXTS_INFLATED = 3_000_000, 50_000_000
 
 
 class Text(NamedTuple):
@@ -34,12 +35,18 @@ class Rising(NamedTuple):
     values: Array
 
 
+def _too_much(texts: list[bytes]) -> bool:
+    size = sum(map(len, texts))
+    if not _TEXTS_DEFLATED < size <= _TEXTS_INFLATED:
+        return size > _TEXTS_INFLATED
+    return len(zlib.compress(b"".join(texts), 1)) > _TEXTS_DEFLATED
+
+
 def _cut(texts: list[str]) -> list[str]:
     """The longest texts give way, so that all fit."""
-    encoded = [text.encode(errors="backslashreplace") for text in texts]
-    lengths, most = np.array(list(map(len, encoded)), np.int64), _LONGEST
-    while most > _SHORTEST and lengths.clip(max=most).sum() > _ALL_TEXTS:
-        most = max(most * 3 // 4, _SHORTEST)
+    encoded, most = [text.encode(errors="backslashreplace") for text in texts], _LONGEST
+    while most > _SHORTEST and _too_much([text[:most] for text in encoded]):
+        most = max(most // 2, _SHORTEST)
     return [
         text.decode() if len(text) <= most else text[:most].decode(errors="ignore") + "…"
         for text in encoded

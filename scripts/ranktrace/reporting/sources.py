@@ -82,6 +82,7 @@ class Sources:
         self.tables = [table for table in TABLES if table in self.trace]
         self.stacks = folding.fold(self.trace, all_frames=False)
         self._is_nccl = self.trace.matching(nccl.KERNELS)
+        self._is_running = self.trace.matching("^(un)?sampled$")
         self._memset = model.job.text("memset")
         self._functions = self._sampled_functions()
         self.derived = {
@@ -134,7 +135,7 @@ class Sources:
                 self.trace.require_rows("stacks", rows["stack"])
                 function = self._functions[rows["stack"]]
                 # A thread that is off its CPU leaves its lane empty.
-                running = np.isin(self.texts[rows["name"]], ["sampled", "unsampled"])
+                running = self._is_running[rows["name"]] & (rows["end"] > rows["start"])
                 rows["name"] = np.where(function > 0, function, rows["name"])
                 rows = take(alike(**rows), running)
             yield rows

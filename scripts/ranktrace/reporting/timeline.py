@@ -76,6 +76,7 @@ class Timeline:
         timeline = Block(
             kinds=[kind.name.lower() for kind in Kind],
             kindsUsed=[Kind(kind).name.lower() for kind in self._kinds],
+            mostEvents=self._limits.events,
             homes=[home.name.lower() for home in Home],
             eventsLeftOut=self._admitted.events_left_out,
         ).add("tracks", {**parts, **_lane_names(self._sources.trace, parts)})
@@ -123,7 +124,7 @@ class Timeline:
             spans, before = self._summary.spans(most), count
             count, resolution = len(spans["start"]), self._summary.resolution
             if count == before:
-                return found
+                return found or {resolution: self._layer(spans, resolution).packed()}
             packed = self._layer(spans, resolution).packed()
             if len(packed) > room * 2 // 3:
                 most = min(count - 1, count * (room * 2 // 3) // len(packed))

@@ -71,27 +71,32 @@ export function paintArrow(context, from, to, dashes, bold) {
 }
 
 /**
- * Paints those of the selected event, and of each kind all that are in view, if they are few.
+ * Paints those of the selected event, and of each kind all that begin and end in view, if they are few.
  * @param {CanvasRenderingContext2D} context @param {import("./viewport.js").Viewport} view
  * @param {Layer} events @param {Set<string>} kinds @param {number} selected An event, or -1.
- * @param {(track: number) => number | undefined} middleOf Where a track is, if it is shown.
+ * @param {(track: number) => import("./layout.js").Box | undefined} boxOf Where a track is, if it is shown.
  * @param {number} height
  * @returns {Map<string, number>} For each kind how many were painted, or -1 if there are too many.
  */
-export function paintArrows(context, view, events, kinds, selected, middleOf, height) {
+export function paintArrows(context, view, events, kinds, selected, boxOf, height) {
   /** @param {Arrow} arrow @param {boolean} bold */
   const paint = ({ kind, from, to }, bold) => {
-    const [top, bottom] = [middleOf(events.track[from]), middleOf(events.track[to])];
-    if (top === undefined || bottom === undefined) return;
-    const tail = { x: view.x(events.start[from]), y: top };
-    const tip = { x: view.x(arrival(events, to, kind)), y: bottom };
+    const [source, target] = [boxOf(events.track[from]), boxOf(events.track[to])];
+    if (!source || !target) return;
+    // From edge to edge, so as not to cross the names.
+    const down = source.y < target.y;
+    const tail = { x: view.x(events.start[from]), y: source.y + (down ? source.height - 1 : 0) };
+    const tip = {
+      x: view.x(arrival(events, to, kind)),
+      y: target.y + (down ? 0 : target.height - 1),
+    };
     paintArrow(context, tail, tip, ARROWS.get(kind)?.dashes ?? [], bold);
   };
   /** @param {number} from @param {number} to @param {string} kind */
   const inView = (from, to, kind) => {
-    const [left, right] = [events.start[from], arrival(events, to, kind)];
-    if (right < view.from || left > view.to || (left < view.from && right > view.to)) return false;
-    const ends = [middleOf(events.track[from]) ?? NaN, middleOf(events.track[to]) ?? NaN];
+    if (events.start[from] < view.from || arrival(events, to, kind) > view.to) return false;
+    if (events.start[from] > view.to || arrival(events, to, kind) < view.from) return false;
+    const ends = [from, to].map((event) => boxOf(events.track[event])?.y ?? NaN);
     return !ends.includes(NaN) && ends.some((y) => y >= 0 && y <= height);
   };
   const painted = new Map();

@@ -61,13 +61,16 @@ export function showLabels(timeline) {
   const { layout, scene } = timeline;
   const focused = /** @type {HTMLElement | null} */ (document.activeElement)?.dataset.rank;
   const labels = layout.labels.filter((label) => scene.isVisible(label));
-  const elements = labels.map(({ rank, text, note, ...box }) => {
+  const elements = labels.map(({ rank, text, note, first, ...box }) => {
     const toggle = () => {
       if (!layout.unfolded.delete(Number(rank))) layout.unfolded.add(Number(rank));
       timeline.rearrange();
     };
     const name = make("span", "", text);
-    const element = rank === undefined ? make("div", "lane", name) : button(name, toggle, "rank");
+    const element =
+      rank === undefined
+        ? make("div", first ? "lane first" : "lane", name)
+        : button(name, toggle, "rank");
     element.append(make("span", "faint", note));
     element.title = `${text} ${note}`;
     element.style.top = `${scene.placed(box).y}px`;
@@ -87,6 +90,25 @@ export function showLabels(timeline) {
     elements.find(({ dataset }) => dataset.rank === focused)?.focus({ preventScroll: true });
 }
 
+/** What a page with summaries is showing now, and how to get more. @param {Timeline} timeline */
+function aboutSummary(timeline) {
+  const { view, scene, layers, layout } = timeline;
+  const summary = scene.stretches.find(({ layer }) => layer.resolution)?.layer;
+  if (!summary) return [make("b", "", "Full detail "), "here. Most of this page is a summary."];
+  const tracks = [...layout.boxOf.keys()];
+  const events = tracks.reduce((sum, at) => sum + summary.eventsBetween(at, view.from, view.to), 0);
+  const command = timeline.commandFor(view.from, view.to, [...(layout.chosen ?? [])]);
+  const merged = `events shorter than ${duration(summary.resolution)} are merged`;
+  return [
+    make("b", "", scene.stretches.length > 1 ? "Partly a summary: " : "Summary: "),
+    summary.resolution > 1 ? merged : "events have no arguments, stacks or arrows",
+    layers.windows.length ? ", except where the top bar is marked. " : ". ",
+    ...(events > timeline.mostEvents
+      ? ["Zoom in or choose ranks to get a command for full detail."]
+      : ["For full detail: ", make("code", "", command)]),
+  ];
+}
+
 /** Says what the plot shows: which time, how many arrows, and whether a summary. @param {Timeline} timeline */
 export function showState(timeline) {
   const { view, scene, layers } = timeline;
@@ -99,28 +121,7 @@ export function showState(timeline) {
     byId(`arrows-${kind}`).textContent = scene.arrowKinds.has(kind) ? text : "";
   }
 
-  const resolution = Math.max(0, ...scene.stretches.map(({ layer }) => layer.resolution));
-  const parts = [];
-  if (resolution) {
-    const where = scene.stretches.length > 1 ? "Partly a summary" : "Summary";
-    const green = layers.windows.length ? "has every event only where the top bar is green" : "";
-    parts.push(
-      make("b", "", `${where}: `),
-      `events shorter than ${duration(resolution)} are merged. `,
-      green && `This page ${green}. `,
-      "For full detail of this view: ",
-      make(
-        "code",
-        "",
-        timeline.commandFor(view.from, view.to, [...(timeline.layout.chosen ?? [])]),
-      ),
-    );
-  } else if (layers.summarised) {
-    parts.push(
-      make("b", "", "Every event: "),
-      "here the page has full detail; elsewhere a summary.",
-    );
-  }
+  const parts = layers.summarised ? aboutSummary(timeline) : [];
   if (timeline.eventsLeftOut) {
     const lost = counted(timeline.eventsLeftOut, "event");
     parts.push(` ${lost} are not drawn: they nest too deep, or their rank has too many rows.`);

@@ -16,7 +16,7 @@ import { TITLES } from "./palette.js";
 const MOST_ROWS = 12;
 const MOST_FRAMES = 256;
 // Columns whose 0 is a value, and not the absence of one.
-const MAY_BE_ZERO = /^(tag|seq|value|bytes|comm|comm_rank|comm_peer|handle|event|depth|finished)$/;
+const MAY_BE_ZERO = /^(tag|seq|value|bytes|comm_rank|comm_peer|handle|event|depth|finished)$/;
 /** @type {Record<string, string>} */
 const HEADINGS = {
   "mpi/sends": "Send",
@@ -133,7 +133,6 @@ function links(timeline, { layer, index }) {
 /** @param {Timeline} timeline @param {Span} span */
 function recorded(timeline, span) {
   const parts = [];
-  const stacks = [];
   for (const { name, table, first, last } of rowsAbout(span)) {
     for (let row = first; row < Math.min(last, first + MOST_ROWS); row++) {
       if (!table.about.own) parts.push(make("h3", "", HEADINGS[name] ?? "Arguments"));
@@ -144,12 +143,12 @@ function recorded(timeline, span) {
     if (!table.about.own || !table.columns.stack) continue;
     const leaf = table.number("stack", first);
     const title = name.startsWith("gpu/") ? "Call stack of its launch" : "Call stack";
-    if (leaf !== -1) stacks.push(...callStack(span.layer.block.tables.stacks, leaf, title));
+    if (leaf !== -1) parts.push(...callStack(span.layer.block.tables.stacks, leaf, title));
     else if (/^(gpu|cuda)\//.test(name)) {
-      stacks.push(make("p", "faint", "No call stack: record with ranktrace run --stacks."));
+      parts.push(make("p", "faint", "No call stack: record with ranktrace run --stacks."));
     }
   }
-  return [...links(timeline, span), ...stacks, ...parts];
+  return [...links(timeline, span), ...parts];
 }
 
 /** The lines of a tooltip. @param {Timeline} timeline @param {Span} span */

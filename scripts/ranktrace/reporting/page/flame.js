@@ -1,9 +1,9 @@
 /** Time or samples by call path: callers above, and each frame as wide as its share. */
 
 import { hasBlock, readBlock } from "./data.js";
-import { button, choices, make, tooltip } from "./dom.js";
+import { button, choices, make, swatch, tooltip } from "./dom.js";
 import { count, counted, duration, percent, place, shortened } from "./format.js";
-import { hashed, inkOn, mixed, PAPER } from "./palette.js";
+import { BAND, hashed, inkOn, mixed, PAPER } from "./palette.js";
 
 /**
  * @typedef {object} Frame
@@ -25,20 +25,23 @@ const METRICS = [
   ["cpu", "CPU samples"],
   ["pc", "PC samples"],
 ];
-/** The timeline's kind whose colour a frame has. @type {Record<string, string>} */
-const COLOURS = {
-  kernel: "kernel",
-  copy: "copy",
-  memset: "memset",
-  mpi: "mpi",
-  call: "mpi",
-  source: "kernel",
-  operator: "nccl",
-  python: "cuda",
-};
-const HEIGHT = 19;
+/** For kinds of frames: their name in the key, and whose colour they have. @type {[RegExp, string, string][]} */
+const SORTS = [
+  [/^(native|inlined|python)$/, "function", "cuda"],
+  [/^operator$/, "operator", "nccl"],
+  [/^(kernel|source)$/, "kernel", "kernel"],
+  [/^(copy|memset)$/, "copy or fill", "copy"],
+  [/^mpi$/, "MPI call", "mpi"],
+  [/^/, "other", "unrecorded"],
+];
+const HEIGHT = 22;
 // A frame that is a smaller part of the width is not drawn.
 const NARROWEST = 0.001;
+
+/** @param {Frame} frame */
+function sortOf({ kind }) {
+  return SORTS[SORTS.findIndex(([kinds]) => kinds.test(kind))];
+}
 
 export function flameMetrics() {
   return METRICS.filter(([metric]) => hasBlock(`flame-${metric}`));
@@ -59,6 +62,7 @@ function laidOut(table) {
 /** @param {HTMLElement} panel @param {import("./main.js").Page} page */
 export async function showFlames(panel, { palette }) {
   const [graph, remark] = [make("div", "flames"), make("p", "remark faint")];
+  const key = make("span", "key");
   const filter = Object.assign(make("input"), { type: "search", placeholder: "Highlight a name" });
   /** @type {Frame[]} */
   let frames = [];
@@ -70,10 +74,8 @@ export async function showFlames(panel, { palette }) {
   /** @param {Frame} frame */
   const colourOf = (frame) => {
     const part = filter.value.trim().toLowerCase();
-    if (part && !`${frame.function} ${frame.file}`.toLowerCase().includes(part)) return "#eef1f4";
-    const base = palette.of(part ? "mpi" : (COLOURS[frame.kind] ?? "range"));
-    const pale = frame.kind in COLOURS || part ? 0 : 0.35;
-    return mixed(base, PAPER, pale + 0.14 * hashed(frame.function, 3));
+    if (part && !`${frame.function} ${frame.file}`.toLowerCase().includes(part)) return BAND;
+    return mixed(palette.of(sortOf(frame)[2]), PAPER, 0.14 * hashed(frame.function, 3));
   };
   const paint = () => {
     let deepest = 0;
@@ -110,6 +112,10 @@ export async function showFlames(panel, { palette }) {
     frames = laidOut(tables.frames);
     spell =
       about.unit === "seconds" ? (s) => duration(s * 1e9) : (n) => counted(Math.round(n), "sample");
+    const sorts = [...new Set(frames.map(sortOf))];
+    key.replaceChildren(
+      ...sorts.map(([, name, kind]) => make("span", "", swatch(palette.of(kind)), name)),
+    );
     const total = frames.reduce((sum, { depth, amount }) => sum + (depth ? 0 : amount), 0);
     remark.textContent = [
       `${spell(total)} over all ranks. Callers are above what they call; click a frame to widen it.`,
@@ -134,7 +140,15 @@ export async function showFlames(panel, { palette }) {
       `${spell(frame.amount)}, ${percent(frame.share)}`,
     ];
   });
-  const tools = make("div", "tools", choices(flameMetrics(), choose), filter, whole);
+  const tools = make(
+    "div",
+    "tools",
+    choices(flameMetrics(), choose),
+    filter,
+    whole,
+    make("span", "gap"),
+    key,
+  );
   panel.append(tools, remark, make("div", "scrolls", graph));
   await choose(flameMetrics()[0][0]);
 }

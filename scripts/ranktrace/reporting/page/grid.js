@@ -1,7 +1,7 @@
 /** What the heat map and the matrix share: a plot of coloured cells with axes, and its key. */
 
 import { make, sized, tooltip } from "./dom.js";
-import { FAINT, INK } from "./palette.js";
+import { FAINT, INK, RULE } from "./palette.js";
 
 /**
  * @typedef {object} Picture
@@ -22,7 +22,7 @@ import { FAINT, INK } from "./palette.js";
  */
 
 const LEFT = 64;
-const TOP = 36;
+const TOP = 40;
 
 /** @param {string[]} scale @param {string} least @param {string} most */
 export function scaleKey(scale, least, most) {
@@ -70,14 +70,16 @@ export function addGrid(panel, grid) {
         context.fillRect(left, top, right - left, bottom - top - gap);
       }
     }
+    context.strokeStyle = RULE;
+    context.strokeRect(-0.5, -0.5, width + 1, height + 1);
     picture.beside?.(context, width, height);
     context.fillStyle = FAINT;
     context.textAlign = "right";
     for (const [at, text] of picture.left) context.fillText(text, -6, at * height);
     context.textAlign = "center";
-    for (const [at, text] of picture.top) context.fillText(text, at * width, -9);
+    for (const [at, text] of picture.top) context.fillText(text, at * width, -12);
     context.fillStyle = INK;
-    context.fillText(picture.titles[1], width / 2, -26);
+    context.fillText(picture.titles[1], width / 2, -29);
     context.rotate(-Math.PI / 2);
     context.fillText(picture.titles[0], -height / 2, 14 - LEFT);
   };

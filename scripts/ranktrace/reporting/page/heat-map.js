@@ -4,154 +4,159 @@ import { readBlock } from "./data.js";
 import { button, choices, make, swatch } from "./dom.js";
 import { moment, rankRange, ticks } from "./format.js";
 import { addGrid, rankMarks, scaleKey } from "./grid.js";
+import { compare, mostApart } from "./outliers.js";
 import { FAINT, INK } from "./palette.js";
 
-// In pixels: the least height of a line, and the width of the bars of the ranks' means.
+// In pixels: the least height of a line, and the widths for the ranks' names and their means.
 const LINE = 3;
-const BARS = 110;
-// In percent: how far from the median rank one must be to be named.
-const APART = 8;
+const NAMES = 110;
+const BARS = 100;
+// From so many rows on, the pattern that all share would hide the few that differ.
+const MANY_ROWS = 100;
 
-/** @param {number[]} values */
-function median(values) {
-  return Float64Array.from(values).sort()[(values.length - 1) >> 1] ?? 0;
-}
+class HeatMap {
+  /** @param {HTMLElement} panel @param {import("./data.js").Block} block @param {import("./main.js").Page} page */
+  constructor(panel, { about, tables }, { palette, goTo }) {
+    this.palette = palette;
+    this.goTo = goTo;
+    this.titles = about.titles;
+    this.cells = tables.cells;
+    this.edges = tables.edges.numbers("time");
+    this.columns = this.edges.length - 1;
+    this.firsts = tables.rows.numbers("first");
+    this.lasts = tables.rows.numbers("last");
+    this.activity = Object.keys(this.titles)[0];
+    this.compared = compare(this.cells.numbers(this.activity), this.firsts.length);
+    /** The row that each line of the picture shows. */
+    this.lines = this.compared.rows;
+    this.key = make("span");
+    this.odd = make("p", "remark odd");
+    this.remark = make("p", "remark faint");
 
-/**
- * For each row its mean, and how far its cells are from the medians of their columns, on average.
- * @param {Float64Array} cells @param {number} rows
- */
-function compared(cells, rows) {
-  const columns = cells.length / rows;
-  const usual = Array.from({ length: columns }, (_, column) => {
-    const all = Array.from({ length: rows }, (_, row) => cells[row * columns + column]);
-    return median(all.filter((value) => value >= 0));
-  });
-  return Array.from({ length: rows }, (_, row) => {
-    const own = cells.subarray(row * columns, (row + 1) * columns);
-    const known = own.filter((value) => value >= 0);
-    const apart = own.reduce((sum, one, at) => sum + Math.abs(Math.max(one, 0) - usual[at]), 0);
-    return { row, mean: known.reduce((a, b) => a + b, 0) / known.length, apart: apart / columns };
-  });
+    /** @type {[string, string][]} */
+    const modes = [
+      ["share", "Share of time"],
+      ["difference", "Difference from the median rank"],
+    ];
+    if (this.firsts.length >= MANY_ROWS) modes.reverse();
+    this.mode = modes[0][0];
+    const mode = choices(modes, (chosen) => {
+      this.mode = chosen;
+      paint();
+    });
+    const activity = choices(Object.entries(this.titles), (chosen) => {
+      this.activity = chosen;
+      this.compared = compare(this.cells.numbers(chosen), this.firsts.length);
+      paint();
+    });
+    const unknown = make("span", "", swatch(palette.unknown), "not recorded");
+    panel.append(
+      make("div", "tools", activity, make("span", "gap"), mode, this.key, unknown),
+      this.odd,
+      this.remark,
+    );
+    const paint = addGrid(panel, {
+      right: NAMES + BARS + 20,
+      picture: (width, height) => this.picture(width, height),
+      describe: (line, column) => this.describe(this.lines[line].row, column),
+      open: (line, column) => {
+        const [from, to] = [Math.max(column - 2, 0), Math.min(column + 3, this.columns)];
+        goTo({
+          ranks: this.around(this.lines[line].row),
+          from: this.edges[from],
+          to: this.edges[to],
+        });
+      },
+    });
+  }
+
+  /** @param {number} row */
+  ranksOf(row) {
+    return rankRange(this.firsts[row], this.lasts[row]);
+  }
+
+  /** The ranks of a row, and a neighbour on each side. @param {number} row */
+  around(row) {
+    const first = this.firsts[row];
+    const own = Array.from({ length: this.lasts[row] - first + 1 }, (_, at) => first + at);
+    return [...own, this.lasts[row - 1], this.firsts[row + 1]];
+  }
+
+  /** @param {number} row @param {number} column */
+  colour(row, column) {
+    const value = this.compared.cells[row * this.columns + column];
+    if (value < 0) return this.palette.unknown;
+    if (this.mode === "share") return this.palette.scale[value];
+    return this.palette.diverging[Math.round((value - this.compared.usual[column]) / 2) + 50];
+  }
+
+  /** @param {number} row @param {number} column */
+  describe(row, column) {
+    const value = this.compared.cells[row * this.columns + column];
+    const when = moment(this.edges[column], this.edges[1] - this.edges[0]);
+    const share = `${value}% ${this.titles[this.activity]}; the median rank ${this.compared.usual[column]}%`;
+    return [`${this.ranksOf(row)} at ${when}`, value < 0 ? "not recorded" : share];
+  }
+
+  /** The key and the sentences above the picture. @param {number} shared Rows to a line. */
+  explain(shared) {
+    const { palette, compared } = this;
+    const isShare = this.mode === "share";
+    this.key.replaceChildren(
+      isShare ? scaleKey(palette.scale, "0", "100%") : scaleKey(palette.diverging, "less", "more"),
+    );
+    const named = compared.outliers.map(({ row, mean }) => {
+      const text = `${this.ranksOf(row)}: ${mean >= 0 ? `${mean.toFixed(0)}%` : "not recorded"}`;
+      return button(text, () => this.goTo({ ranks: this.around(row) }), "link");
+    });
+    const usual = `Share of time ${this.titles[this.activity]}: ${compared.mean.toFixed(0)}% on the median rank.`;
+    this.odd.replaceChildren(usual, named.length ? " Most unlike it:" : "", ...named);
+    this.remark.textContent = [
+      "Click a place to see it in the timeline.",
+      this.lasts[0] > this.firsts[0] ? "A row is the mean of neighbouring ranks." : "",
+      shared > 1 ? `Of every ${shared} rows, the one least like the median is drawn.` : "",
+    ].join(" ");
+  }
+
+  /** @param {number} width @param {number} height @returns {import("./grid.js").Picture} */
+  picture(width, height) {
+    const shared = Math.ceil((this.firsts.length * LINE) / height);
+    this.lines = mostApart(this.compared.rows, shared);
+    this.explain(shared);
+    const [first, last] = [this.edges[0], this.edges[this.columns]];
+    const { step, values } = ticks(first, last, width / 110);
+    return {
+      rows: this.lines.length,
+      columns: this.columns,
+      colour: (line, column) => this.colour(this.lines[line].row, column),
+      left: rankMarks(this.firsts, height / 22),
+      top: values.map((time) => [(time - first) / (last - first), moment(time, step)]),
+      titles: ["rank", "time"],
+      beside: (...where) => this.paintBeside(...where),
+    };
+  }
+
+  /** @param {CanvasRenderingContext2D} context @param {number} width @param {number} height */
+  paintBeside(context, width, height) {
+    const tall = height / this.lines.length;
+    context.fillStyle = FAINT;
+    context.fillText("mean, 0 to 100%", width + NAMES, -9);
+    context.fillStyle = `${FAINT}88`;
+    this.lines.forEach(({ mean }, line) => {
+      context.fillRect(width + NAMES, line * tall, (BARS * mean) / 100, tall - Number(tall > 6));
+    });
+    context.fillStyle = INK;
+    const taken = [-Infinity];
+    for (const outlier of this.compared.outliers) {
+      const y = (this.lines.indexOf(outlier) + 0.5) * tall;
+      if (y < 0 || taken.some((other) => Math.abs(other - y) < 12)) continue;
+      context.fillText(`◀ ${this.ranksOf(outlier.row)}`, width + 3, y, NAMES - 6);
+      taken.push(y);
+    }
+  }
 }
 
 /** @param {HTMLElement} panel @param {import("./main.js").Page} page */
-export async function showHeatMap(panel, { palette, goTo }) {
-  const { about, tables } = await readBlock("heat-map");
-  const edges = tables.edges.numbers("time");
-  const [firsts, lasts] = ["first", "last"].map((name) => tables.rows.numbers(name));
-  const columns = edges.length - 1;
-  const unknown = palette.of("unrecorded");
-  const [remark, odd] = [make("span"), make("span", "odd")];
-  const ranksOf = (/** @type {number} */ row) => rankRange(firsts[row], lasts[row]);
-  let activity = "";
-  /** @type {ReturnType<typeof compared>} */
-  let rows = [];
-  /** The row that each line shows, and those that are named beside the picture. */
-  let [lines, outliers] = [rows, rows];
-
-  /** @param {number} row @param {number} column */
-  const share = (row, column) => tables.cells.numbers(activity)[row * columns + column];
-  /** @param {number} row */
-  const around = (row) => {
-    const [first, last] = [
-      firsts[Math.max(row - 1, 0)],
-      lasts[Math.min(row + 1, lasts.length - 1)],
-    ];
-    return Array.from({ length: Math.min(last - first + 1, 64) }, (_, at) => first + at);
-  };
-  /** @param {string} name */
-  const choose = (name) => {
-    activity = name;
-    rows = compared(tables.cells.numbers(name), firsts.length);
-    const least = Math.max(APART, 3 * median(rows.map(({ apart }) => apart)));
-    outliers = rows.filter(({ apart }) => apart >= least && rows.length > 2);
-    outliers = outliers.sort((a, b) => b.apart - a.apart).slice(0, 5);
-    const usual = median(rows.map(({ mean }) => mean).filter((mean) => mean >= 0));
-    const named = outliers.map(({ row, mean }) => {
-      const text = `${ranksOf(row)}: ${mean >= 0 ? `${mean.toFixed(0)}%` : "not recorded"}`;
-      return button(text, () => goTo({ ranks: around(row) }), "link");
-    });
-    const unlike = named.length ? " Most unlike it:" : "";
-    odd.replaceChildren(
-      `The median rank: ${usual.toFixed(0)}% ${about.titles[name]}.${unlike}`,
-      ...named,
-    );
-  };
-
-  /** @param {CanvasRenderingContext2D} context @param {number} width @param {number} height */
-  const beside = (context, width, height) => {
-    const tall = height / lines.length;
-    context.fillStyle = FAINT;
-    context.fillText("mean, 0 to 100%", width + 8, -9);
-    lines.forEach(({ mean }, line) => {
-      context.fillStyle = `${FAINT}88`;
-      context.fillRect(width + 8, line * tall, (BARS * mean) / 100, tall - Number(tall > 6));
-    });
-    const taken = [-Infinity];
-    for (const outlier of outliers) {
-      const y = (lines.indexOf(outlier) + 0.5) * tall;
-      if (y < 0 || taken.some((other) => Math.abs(other - y) < 12)) continue;
-      context.fillStyle = INK;
-      context.fillText(`◀ ${ranksOf(outlier.row)}`, width + BARS + 12, Math.max(y, 4));
-      taken.push(y);
-    }
-  };
-
-  /** @param {number} width @param {number} height @returns {import("./grid.js").Picture} */
-  const picture = (width, height) => {
-    // Where ranks must share a line, a mean would hide the one that matters.
-    const shared = Math.ceil((rows.length * LINE) / height);
-    lines = Array.from({ length: Math.ceil(rows.length / shared) }, (_, line) =>
-      rows.slice(line * shared, (line + 1) * shared).reduce((a, b) => (b.apart > a.apart ? b : a)),
-    );
-    const group = lasts[0] > firsts[0] ? " A row is the mean of neighbouring ranks." : "";
-    const line =
-      shared > 1 ? ` Of every ${shared} rows, the one least like the median is drawn.` : "";
-    remark.textContent = `Click a place to see it in the timeline.${group}${line}`;
-    const [first, last] = [edges[0], edges[columns]];
-    const { step, values } = ticks(first, last, width / 110);
-    return {
-      rows: lines.length,
-      columns,
-      colour: (at, column) => palette.scale[share(lines[at].row, column)] ?? unknown,
-      left: rankMarks(firsts, height / 22),
-      top: values.map((time) => [(time - first) / (last - first), moment(time, step)]),
-      titles: ["rank", "time"],
-      beside,
-    };
-  };
-
-  const titles = /** @type {[string, string][]} */ (Object.entries(about.titles));
-  const chosen = choices(titles, (name) => {
-    choose(name);
-    paint();
-  });
-  const key = [
-    scaleKey(palette.colours.scale, "0", "100%"),
-    make("span", "", swatch(unknown), "not recorded"),
-  ];
-  panel.append(
-    make("div", "tools", "Share of time", chosen, ...key),
-    make("p", "remark", odd),
-    make("p", "remark faint", remark),
-  );
-  choose(titles[0][0]);
-  const paint = addGrid(panel, {
-    picture,
-    right: BARS + 130,
-    describe: (line, column) => {
-      const { row } = lines[line];
-      const value = share(row, column);
-      const when = moment(edges[column], edges[1] - edges[0]);
-      return [
-        `${ranksOf(row)} at ${when}`,
-        value < 0 ? "not recorded" : `${value}% ${about.titles[activity]}`,
-      ];
-    },
-    open: (line, column) => {
-      const [from, to] = [edges[Math.max(column - 2, 0)], edges[Math.min(column + 3, columns)]];
-      goTo({ ranks: around(lines[line].row), from, to });
-    },
-  });
+export async function showHeatMap(panel, page) {
+  return new HeatMap(panel, await readBlock("heat-map"), page);
 }

@@ -24,6 +24,8 @@ export class Layer {
     this.count = spans.numbers("count");
     this.percent = spans.numbers("percent");
     this.shade = Uint8Array.from(block.texts, (text) => hashed(text, shades));
+    /** How many events stand before each span. @type {Float64Array | null} */
+    this.before = null;
     this.end = spans.decode("length");
     // The latest end so far on the track, which can be searched even where spans overlap.
     this.reach = new Float64Array(this.length);
@@ -32,6 +34,17 @@ export class Layer {
       const before = this.track[at - 1] === this.track[at] ? this.reach[at - 1] : -Infinity;
       this.reach[at] = Math.max(before, this.end[at]);
     }
+  }
+
+  /** How many events a track has in a time. @param {number} track @param {number} from @param {number} to */
+  eventsBetween(track, from, to) {
+    if (!this.before) {
+      this.before = new Float64Array(this.length + 1);
+      for (let at = 0; at < this.length; at++)
+        this.before[at + 1] = this.before[at] + this.count[at];
+    }
+    const [first, last] = this.between(track, from, to);
+    return this.before[last] - this.before[first];
   }
 
   /** @param {number} index */

@@ -17,7 +17,8 @@ import { shortened } from "./format.js";
  * @typedef {{y: number, height: number}} Box
  * @typedef {Box & {tracks: Track[], curve?: Curve, shades?: Box}} Row
  *   Its tracks are drawn over each other. `shades` is what its waits shade.
- * @typedef {Box & {text: string, note: string, rank?: number}} Label A rank's has its number.
+ * @typedef {Box & {text: string, note: string, rank?: number, first?: boolean}} Label
+ *   A rank's has its number. `first` is the first of a thread or a stream.
  */
 
 const HEAD = 19;
@@ -62,7 +63,10 @@ function laneName(track, threads) {
   }
   if (track.home === "gpu" && track.kind === "wait") return ["Waits on the GPU", ""];
   if (track.home !== "thread") return [LANES[track.kind], ""];
-  return [LANES[track.kind], threads ? `thread ${track.place} ${track.name}`.trim() : ""];
+  return [
+    LANES[track.kind],
+    threads ? `thread ${track.place}${track.name && `: ${track.name}`}` : "",
+  ];
 }
 
 export class Layout {
@@ -144,12 +148,22 @@ export class Layout {
     this.height += 3;
     const lanes = tracks.filter((track) => track.kind !== "critical_path");
     const threads = lanes.some((track) => track.home === "thread" && track.place > 0);
-    for (const together of grouped(lanes, (track) => `${track.home} ${track.place}`).values()) {
+    const groups = [...grouped(lanes, (track) => `${track.home} ${track.place}`).values()];
+    // Threads that were only sampled are mostly those of libraries.
+    const last = (/** @type {Track[]} */ group) =>
+      Number(group[0].kind === "sample" && group[0].place > 0);
+    for (const together of groups.sort((a, b) => last(a) - last(b))) {
       const top = this.height;
       const rows = together.map((track, at) => {
         if (together[at - 1]?.kind !== track.kind) {
           const [text, note] = laneName(track, threads);
-          this.labels.push({ y: this.height, height: LANE, text, note });
+          this.labels.push({
+            y: this.height,
+            height: LANE,
+            text,
+            note: at ? "" : note,
+            first: !at,
+          });
         }
         return this.addRow([track], LANE);
       });

@@ -16,6 +16,8 @@ export async function showMatrix(panel, { palette, goTo }) {
   const [bytes, messages] = ["bytes", "messages"].map((name) => tables.cells.numbers(name));
   const side = firsts.length;
   const key = make("span");
+  // On a light page the most traffic is darkest, so that a thin line of it shows.
+  const scale = palette.scale.toReversed();
   let [values, spell] = [bytes, size];
 
   /** @param {number} width @returns {import("./grid.js").Picture} */
@@ -29,11 +31,9 @@ export async function showMatrix(panel, { palette, goTo }) {
         ? Math.log(Math.max(value, low) / low) / Math.log(most / low)
         : value / (most || 1);
     const top = spell(most) + (logarithmic ? ", logarithmic" : "");
-    key.replaceChildren(scaleKey(palette.colours.scale, spell(low), top));
-    // On a light page the most traffic is darkest, so that a thin line of it shows.
-    key.querySelector(".scale")?.classList.add("reversed");
+    key.replaceChildren(scaleKey(scale, spell(low), top));
     const colourOf = (/** @type {number} */ cell) =>
-      messages[cell] ? palette.scale[100 - Math.round(100 * level(values[cell]))] : BAND;
+      messages[cell] ? scale[Math.round(100 * level(values[cell]))] : BAND;
     return {
       rows: side,
       columns: side,

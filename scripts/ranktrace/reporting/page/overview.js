@@ -64,7 +64,8 @@ export function showOverview(overview, jump) {
   const any = findings.some((finding) => !finding.caveat);
   if (!any) notes.unshift("No findings: no rank stands out in what was recorded.");
   byId("notes").append(...notes.map((text) => make("li", "", text)));
-  byId("findings-hint").textContent = any && jump ? "Click one to see it in the timeline." : "";
+  byId("findings-hint").textContent =
+    any && jump ? "Click one to see its worst moment in the timeline." : "";
 }
 
 /** @param {HTMLElement} panel @param {Block} overview */

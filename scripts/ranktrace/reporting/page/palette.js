@@ -55,16 +55,23 @@ export function hashed(text, count) {
   return hash % count;
 }
 
+/** A colour for each percent from 0 to 100. @param {string[]} stops */
+function graded(stops) {
+  return Array.from({ length: 101 }, (_, step) => {
+    const at = (step / 100) * (stops.length - 1);
+    return mixed(stops[Math.floor(at)], stops[Math.ceil(at)], at % 1);
+  });
+}
+
 export class Palette {
   /** @param {Colours} colours */
   constructor(colours) {
     this.colours = colours;
     this.shadeCount = SHADES.length;
-    /** From 0 to 100 percent. */
-    this.scale = Array.from({ length: 101 }, (_, step) => {
-      const at = (step / 100) * (colours.scale.length - 1);
-      return mixed(colours.scale[Math.floor(at)], colours.scale[Math.ceil(at)], at % 1);
-    });
+    this.scale = graded(colours.scale);
+    const [less, more] = [this.of("kernel"), this.of("wait")];
+    this.diverging = graded([mixed(less, INK, 0.5), less, "#fafafa", more, mixed(more, INK, 0.5)]);
+    this.unknown = mixed(this.of("unrecorded"), INK, 0.15);
   }
 
   /** @param {string} kind */

@@ -70,7 +70,7 @@ export class Scene {
       context.fillStyle = RULE;
       context.fillRect(0, y, view.width, 1);
     }
-    const marks = ticks(view.from, view.to, view.width / 110);
+    const marks = ticks(view.from, view.to, view.width / 90);
     context.fillStyle = BAND;
     for (const time of marks.values) context.fillRect(Math.round(view.x(time)), 0, 1, this.height);
 
@@ -106,16 +106,16 @@ export class Scene {
   paintLinks(context) {
     const { view, selected, layout } = this;
     /** @param {Box | undefined} box */
-    const middle = (box) => box && this.placed(box).y + box.height / 2;
+    const placed = (box) => box && this.placed(box);
     const exact = selected && !selected.layer.resolution ? selected : null;
     const shown = this.stretches.find(({ layer }) => !layer.resolution)?.layer;
     const events = shown ?? exact?.layer;
     this.arrowsPainted = new Map();
     if (events) {
       const kinds = shown ? this.arrowKinds : new Set();
-      const middleOf = (/** @type {number} */ track) => middle(layout.boxOf.get(track));
+      const boxOf = (/** @type {number} */ track) => placed(layout.boxOf.get(track));
       const index = exact?.index ?? -1;
-      this.arrowsPainted = paintArrows(context, view, events, kinds, index, middleOf, this.height);
+      this.arrowsPainted = paintArrows(context, view, events, kinds, index, boxOf, this.height);
     }
     const box = selected && layout.boxOf.get(selected.layer.track[selected.index]);
     if (!selected || !box) return;
@@ -131,10 +131,10 @@ export class Scene {
       context.lineWidth = width;
       context.strokeRect(left - 1, y - 1, right - left + 2, height + 1);
     }
-    const cause = middle(layout.headOf.get(causeOf(selected)));
-    if (cause === undefined) return;
-    const tip = { x: right, y: cause < y ? y : y + height };
-    paintArrow(context, { x: right, y: cause }, tip, [], true);
+    const cause = placed(layout.headOf.get(causeOf(selected)));
+    if (!cause) return;
+    const tip = { x: right, y: cause.y < y ? y : y + height };
+    paintArrow(context, { x: right, y: cause.y + cause.height / 2 }, tip, [], true);
   }
 
   /** @param {Context} context @param {{step: number, values: number[]}} marks */
@@ -153,9 +153,13 @@ export class Scene {
     onMap([view.from, view.to], `${FAINT}70`, 0, MAP);
     for (const window of this.windows) onMap(window, this.palette.of("copy"), MAP - 5, 5);
     context.fillStyle = FAINT;
+    // The band's length is written on the axis, in its middle.
+    const band = this.bandEdges().reduce((from, to) => (from + to) / 2);
     for (const time of marks.values) {
       context.fillRect(Math.round(view.x(time)), MAP + 4, 1, AXIS - MAP - 4);
-      context.fillText(moment(time, marks.step), view.x(time) + 4, (MAP + AXIS) / 2 + 1);
+      const [text, x] = [moment(time, marks.step), view.x(time) + 4];
+      const hidden = x < band + 40 && x + context.measureText(text).width > band - 40;
+      if (!hidden) context.fillText(text, x, (MAP + AXIS) / 2 + 1);
     }
     context.fillStyle = RULE;
     for (const y of [AXIS, PINNED - 1]) context.fillRect(0, y, view.width, 1);
@@ -165,18 +169,23 @@ export class Scene {
     });
   }
 
+  /** Where the band begins and ends in the view; NaN if it is not there. */
+  bandEdges() {
+    const [left, right] = (this.band ?? []).map((time) => this.view.x(time)).sort((a, b) => a - b);
+    const [from, to] = [Math.max(left, -1), Math.min(right, this.view.width + 1)];
+    return from <= to ? [from, to] : [NaN, NaN];
+  }
+
   /** @param {Context} context */
   paintBand(context) {
-    if (!this.band) return;
-    const [left, right] = this.band.map((time) => this.view.x(time)).sort((a, b) => a - b);
-    const [from, to] = [Math.max(left, -1), Math.min(right, this.view.width + 1)];
-    if (to < from) return;
+    const [from, to] = this.bandEdges();
+    if (!this.band || Number.isNaN(from)) return;
     context.fillStyle = `${FAINT}18`;
     context.fillRect(from, PINNED, Math.max(to - from, 1), this.height);
     context.fillStyle = FAINT;
     const text = duration(Math.abs(this.band[1] - this.band[0]));
     const wide = context.measureText(text).width + 10;
-    context.fillRect(from, MAP + 3, to - from, AXIS - MAP - 3);
+    context.fillRect(from, AXIS - 3, to - from, 3);
     context.fillRect((from + to - wide) / 2, MAP + 3, wide, AXIS - MAP - 3);
     context.fillStyle = PAPER;
     context.fillText(text, (from + to - wide) / 2 + 5, (MAP + AXIS) / 2 + 1);

@@ -26,10 +26,17 @@ export class Search {
     });
     this.input.addEventListener("keydown", (event) => {
       if (event.key === "Enter") this.step(event.shiftKey ? -1 : 1);
-      if (event.key === "Escape") byId("plot").focus();
+      if (event.key !== "Escape") return;
+      this.clear();
+      byId("plot").focus();
     });
     byId("next").addEventListener("click", () => this.step(1));
     byId("previous").addEventListener("click", () => this.step(-1));
+  }
+
+  clear() {
+    this.input.value = "";
+    this.look(null);
   }
 
   /** For each text of a layer, whether it matches; null without a search. @param {Layer} layer */

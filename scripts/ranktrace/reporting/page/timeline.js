@@ -35,6 +35,7 @@ export class Timeline {
     this.kinds = about.kinds;
     /** @type {string[]} */
     this.kindsUsed = about.kindsUsed;
+    this.mostEvents = about.mostEvents;
     this.eventsLeftOut = about.eventsLeftOut;
     this.pointsLeftOut = curves.about.leftOut;
     this.tracks = /** @type {Track[]} */ (
@@ -138,7 +139,8 @@ export class Timeline {
       this.choose(layout.ranks.length > SOME_RANKS ? known : null);
       this.scroller.scrollTop = 0;
       this.scrollTo(layout.headOf.get(known[0]));
-    }
+    } else if (ranks[0] >= 0)
+      byId("matches").textContent = `The timeline leaves rank ${ranks[0]} out.`;
     if (from === undefined || to === undefined) this.view.show(this.view.first, this.view.last);
     else this.view.frame(from, to);
     return this.draw();
@@ -167,7 +169,7 @@ export class Timeline {
     const [start, end] = [layer.start[index], layer.end[index]];
     const length = end - start;
     const small = length > 0 && length < 8 * view.pixel;
-    if (small) view.frame(start - 2 * length, end + 2 * length);
+    if (small) view.frame(start - length, end + length);
     else if (length > view.length) view.frame(start, end);
     else if (start < view.from || end > view.to)
       view.pan(view.x(start + length / 2) - view.width / 2);
@@ -222,8 +224,7 @@ export class Timeline {
   async showFinding(finding) {
     const { rank, waiter, start, end } = finding;
     const span = start < 0 ? null : await this.spanOf(finding);
-    this.search.input.value = "";
-    this.search.look(null);
+    this.search.clear();
     this.view.show(this.view.first, this.view.last);
     this.show({ ranks: [rank, waiter], ...(start < 0 ? {} : { from: start, to: end }) });
     if (span) this.scrollTo(this.layout.boxOf.get(span.layer.track[span.index]));

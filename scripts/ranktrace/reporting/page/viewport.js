@@ -40,7 +40,7 @@ export class Viewport {
 
   /** A span with room around it. @param {number} from @param {number} to */
   frame(from, to) {
-    const margin = to > from ? (to - from) / 2 : this.length / 100;
+    const margin = to > from ? to - from : this.length / 100;
     this.show(from - margin, to + margin);
   }
 
