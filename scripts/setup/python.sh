@@ -6,6 +6,7 @@
 declare -A requirement_of=(
     [h5py]="h5py>=3.6" [numpy]="numpy>=1.21" [pandas]="pandas>=1.5"
     [pytest]="pytest>=7.0" [xdist]="pytest-xdist>=2.5" [matplotlib]="matplotlib>=3.3"
+    [playwright]="playwright>=1.40"
 )
 
 # has_modules PYTHON MODULE...: whether each imports, in a version that is recent enough.
@@ -15,7 +16,7 @@ has_modules() {
         requirements+=("${requirement_of[$module]}")
     done
     "$1" - "${requirements[@]}" <<'PYTHON'
-import importlib, re, sys
+import importlib.metadata, re, sys
 
 def numbers(version):
     return [int(part) for part in re.findall(r"\d+", version)[:2]]
@@ -23,7 +24,8 @@ def numbers(version):
 for requirement in sys.argv[1:]:
     name, least = requirement.split(">=")
     name = name.replace("pytest-", "")
-    if numbers(importlib.import_module(name).__version__) < numbers(least):
+    version = getattr(importlib.import_module(name), "__version__", None)
+    if numbers(version or importlib.metadata.version(name)) < numbers(least):
         sys.exit(f"{sys.executable} does not have {requirement}")
 PYTHON
 } >>"$log" 2>&1

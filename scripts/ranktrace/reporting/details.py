@@ -157,7 +157,7 @@ def _add_stacks(block: Block, sources: Sources, leaves: Array) -> Array:
 
 
 def add_details(block: Block, sources: Sources, held: Held) -> None:
-    """Add tables whose rising column `event` says whom a row is about, and the table "stacks"."""
+    """Add the table "stacks", and tables whose rising column "#" is a row's event."""
     found = []
     for table, events, rows in (*_own_columns(sources, held.events), *_arguments(held)):
         columns, about = _described(sources.trace, table, rows)
@@ -175,4 +175,4 @@ def add_details(block: Block, sources: Sources, held: Held) -> None:
         if "stack" in columns:
             columns["stack"] = place[columns["stack"]]
         if len(events):
-            block.add(table, {"event": Rising(events), **columns}, **about)
+            block.add(table, {"#": Rising(events), **columns}, **about)

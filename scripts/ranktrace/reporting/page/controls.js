@@ -113,8 +113,8 @@ function aboutSummary(timeline) {
 export function showState(timeline) {
   const { view, scene, layers } = timeline;
   const [from, to] = [view.from, view.to].map((time) => moment(time, view.length / 100));
-  byId("window").textContent = `${from} to ${to} (${duration(view.length)})`;
-  Object.assign(byId("window").dataset, { from: view.from, to: view.to });
+  byId("shown").textContent = `${from} to ${to} (${duration(view.length)})`;
+  Object.assign(byId("shown").dataset, { from: view.from, to: view.to });
   for (const kind of ARROWS.keys()) {
     const shown = scene.arrowsPainted.get(kind) ?? -1;
     const text = shown < 0 ? "(zoom in)" : `(${count(shown)})`;

@@ -34,7 +34,7 @@ const HEADINGS = {
 function* rowsAbout({ layer, index }) {
   for (const [name, table] of Object.entries(layer.block.tables)) {
     if (!table.about.types) continue;
-    const [first, last] = [index, index + 1].map((at) => firstAtLeast(table.numbers("event"), at));
+    const [first, last] = [index, index + 1].map((at) => firstAtLeast(table.numbers("#"), at));
     if (first < last) yield { name, table, first, last };
   }
 }
@@ -67,7 +67,7 @@ function cell(table, name, row) {
 
 /** @param {Table} table @param {number} row @returns {Pair[]} */
 function pairsOf(table, row) {
-  const names = Object.keys(table.columns).filter((name) => !/^(event|stack)$|_[yz]$/.test(name));
+  const names = Object.keys(table.columns).filter((name) => !/^(#|stack)$|_[yz]$/.test(name));
   return names.flatMap((name) => {
     const axes = name.endsWith("_x") ? [..."xyz"].map((axis) => name.slice(0, -1) + axis) : [name];
     const values = axes.map((axis) => (axis in table.columns ? cell(table, axis, row) : ""));

@@ -83,6 +83,8 @@ export class Palette {
   shades(kind) {
     const plain = ["critical_path", "wait", "unrecorded"].includes(kind);
     const paler = kind === "range" || kind === "sample" ? 0.3 : 0;
-    return SHADES.map((shade) => mixed(this.of(kind), PAPER, plain ? 0 : shade + paler));
+    // A paler kernel would pass for a CUDA call.
+    const towards = inkOn(this.of(kind)) === PAPER ? INK : PAPER;
+    return SHADES.map((shade) => mixed(this.of(kind), towards, plain ? 0 : shade + paler));
   }
 }

@@ -165,7 +165,7 @@ export class Scene {
     for (const y of [AXIS, PINNED - 1]) context.fillRect(0, y, view.width, 1);
     this.eachStretch(context, (stretch) => {
       const { tracks } = this.pathRow;
-      this.spans.paint(context, stretch, tracks, this.pathRow, ({ rank }) => `rank ${rank}: `);
+      this.spans.paint(context, stretch, tracks, this.pathRow, ({ rank }) => ` on rank ${rank}`);
     });
   }
 

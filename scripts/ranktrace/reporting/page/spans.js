@@ -54,9 +54,9 @@ export class SpanPainter {
   /**
    * @param {CanvasRenderingContext2D} context @param {Stretch} stretch
    * @param {Track[]} tracks @param {Box} box
-   * @param {(track: Track) => string} prefix What goes before a span's name.
+   * @param {(track: Track) => string} suffix What follows a span's name.
    */
-  paint(context, { layer, from, to }, tracks, box, prefix = () => "") {
+  paint(context, { layer, from, to }, tracks, box, suffix = () => "") {
     const { view } = this;
     const matches = this.matching(layer);
     const width = Math.ceil(view.width);
@@ -73,7 +73,7 @@ export class SpanPainter {
         const share = layer.percent[at] / 100;
         if (right - left >= (layer.count[at] > 1 ? NAMED : DISTINCT)) {
           const name =
-            right - left < NAMED || box.height < 12 ? "" : prefix(track) + label(layer, at);
+            right - left < NAMED || box.height < 12 ? "" : label(layer, at) + suffix(track);
           paintOne(context, this.styles[style], left, right, box, share, name);
           continue;
         }
