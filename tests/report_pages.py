@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.util
+import os
 import shutil
 
 BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser")
@@ -10,7 +11,9 @@ PATIENCE_MS = 120_000
 
 
 def lacking():
-    """Why no page can be opened here; empty if one can."""
+    """Why no page can be opened here; empty if one can, or if one must."""
+    if os.environ.get("RANKTRACE_TEST_BROWSER") == "required":
+        return ""
     if not any(map(shutil.which, BROWSERS)):
         return "there is no Chromium: install chromium-headless-shell"
     return "" if importlib.util.find_spec("playwright") else "there is no playwright for Python"

@@ -58,6 +58,7 @@ def whole(tmp_path_factory):
 
 
 def test_columns_keep_every_bit():
+    assert unpacked(Block(title="not \udcff UTF-8").packed()) == {"title": "not \udcff UTF-8"}
     columns = {"wide": [-(2**63), 2**63 - 1, 0], "real": [np.nan, -0.1, 1e300], "same": [7, 7, 7]}
     read = unpacked(Block().add("table", {**columns, "text": ["é", "", "é"]}).packed())["table"]
     np.testing.assert_equal(read.to_dict("list"), {**columns, "text": ["é", "", "é"]})

@@ -280,6 +280,11 @@ def test_one_slow_rank_shows_among_a_thousand(reader, tmp_path):
     reader.page.mouse.click(*slow)
     reader.view()
     assert reader.texts("#labels .rank span:first-child") == ["Rank 616", "Rank 617", "Rank 618"]
+    assert reader.page.input_value("#ranks") == "616-618"
+    reader.page.fill("#ranks", "5, 998-2000")
+    reader.page.press("#ranks", "Enter")
+    reader.view()
+    assert reader.texts("#labels .rank span:first-child") == ["Rank 5", "Rank 998", "Rank 999"]
     reader.page.click("#found button")
     assert reader.details("waits for rank 617 in MPI_Barrier")["duration"] == "40 ms"
 

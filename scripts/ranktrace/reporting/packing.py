@@ -73,7 +73,9 @@ class Block:
     def packed(self) -> bytes:
         """The block as the page holds it, but for base64."""
         header = {"about": self.about, "tables": self._tables, "texts": _cut(list(self._texts))}
-        text = json.dumps(header, ensure_ascii=False, allow_nan=False, separators=",:").encode()
+        written = json.dumps(header, ensure_ascii=False, allow_nan=False)
+        # A file's name need not be UTF-8. What stands in for its bytes is spelt alike in JSON.
+        text = written.encode(errors="backslashreplace")
         return zlib.compress(b"".join([len(text).to_bytes(4, "little"), text, *self._planes]), 4)
 
     def _column(self, given: Any) -> dict[str, Any]:

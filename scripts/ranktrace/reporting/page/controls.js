@@ -97,7 +97,8 @@ function aboutSummary(timeline) {
   if (!summary) return [make("b", "", "Full detail "), "here. Most of this page is a summary."];
   const tracks = [...layout.boxOf.keys()];
   const events = tracks.reduce((sum, at) => sum + summary.eventsBetween(at, view.from, view.to), 0);
-  const command = timeline.commandFor(view.from, view.to, [...(layout.chosen ?? [])]);
+  const ranks = layout.chosen || timeline.isOfSomeRanks ? [...layout.headOf.keys()] : [];
+  const command = timeline.commandFor(view.from, view.to, ranks);
   const merged = `events shorter than ${duration(summary.resolution)} are merged`;
   return [
     make("b", "", scene.stretches.length > 1 ? "Partly a summary: " : "Summary: "),

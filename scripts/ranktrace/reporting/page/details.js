@@ -153,7 +153,7 @@ function recorded(timeline, span) {
 
 /** The lines of a tooltip. @param {Timeline} timeline @param {Span} span */
 export function describe(timeline, { layer, index }) {
-  const name = shortened(layer.nameOf(index), 200);
+  const name = shortened(layer.nameOf(index), 200) || "(no name)";
   const title = TITLES[timeline.kinds[layer.kind[index]]];
   const where = `rank ${timeline.tracks[layer.track[index]].rank}`;
   const lasted = duration(layer.end[index] - layer.start[index]);

@@ -55,6 +55,17 @@ export function rankRange(first, last) {
   return first === last ? `rank ${first}` : `ranks ${first}–${last}`;
 }
 
+/** As --ranks takes them, such as "0-3,7". @param {number[]} ranks */
+export function rankList(ranks) {
+  const has = new Set(ranks);
+  const ordered = [...has].sort((a, b) => a - b);
+  const lasts = ordered.filter((rank) => !has.has(rank + 1));
+  const firsts = ordered.filter((rank) => !has.has(rank - 1));
+  return firsts
+    .map((first, at) => (first === lasts[at] ? first : `${first}-${lasts[at]}`))
+    .join(",");
+}
+
 /** @param {string} text @param {number} most */
 export function shortened(text, most) {
   return text.length <= most ? text : `${text.slice(0, most - 1)}…`;

@@ -5,6 +5,7 @@ import { readCurves } from "./curves.js";
 import { readBlock } from "./data.js";
 import { detailsOf } from "./details.js";
 import { byId, sized } from "./dom.js";
+import { rankList } from "./format.js";
 import { followGestures } from "./gestures.js";
 import { Layers } from "./layers.js";
 import { Layout } from "./layout.js";
@@ -22,6 +23,7 @@ import { Viewport } from "./viewport.js";
 // Up to so many ranks are unfolded at first; and up to so many stay in view beside a place.
 const FEW_RANKS = 4;
 const SOME_RANKS = 12;
+const LONGEST_LIST = 200;
 
 export class Timeline {
   /**
@@ -31,6 +33,7 @@ export class Timeline {
   constructor(overview, { about, tables }, curves, palette) {
     this.palette = palette;
     this.command = overview.about.command;
+    this.isOfSomeRanks = Boolean(overview.about.chosenRanks);
     /** @type {string[]} */
     this.kinds = about.kinds;
     /** @type {string[]} */
@@ -113,7 +116,7 @@ export class Timeline {
   }
 
   /** Shows only these ranks; null for all. @param {number[] | null} ranks */
-  choose(ranks, typed = ranks?.join(",") ?? "") {
+  choose(ranks, typed = rankList(ranks ?? [])) {
     this.layout.chosen = ranks && new Set(ranks);
     if (ranks && ranks.length <= FEW_RANKS) this.layout.unfolded = new Set(ranks);
     /** @type {HTMLInputElement} */ (byId("ranks")).value = typed;
@@ -236,7 +239,8 @@ export class Timeline {
   /** The command that gives a part in full detail. @param {number} from @param {number} to @param {number[]} ranks */
   commandFor(from, to, ranks) {
     const time = `--time ${Math.max(Math.floor(from / 1e3), 0)}us:${Math.floor(to / 1e3) + 1}us`;
-    const some = ranks.length && ranks.length <= SOME_RANKS ? ` --ranks ${ranks.join(",")}` : "";
+    const list = rankList(ranks);
+    const some = list && list.length <= LONGEST_LIST ? ` --ranks ${list}` : "";
     return `${this.command}${some} ${time} -o part.html`;
   }
 }
