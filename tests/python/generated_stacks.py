@@ -1,7 +1,6 @@
 """Generated traces with call stacks and samples. No row of them was recorded."""
 
-import generated_trace
-from generated_trace import GeneratedTrace
+from generated_trace import CPU_SAMPLES, GeneratedTrace
 
 # What a trace may have beyond the least that the format promises.
 MORE_COLUMNS = {
@@ -9,16 +8,8 @@ MORE_COLUMNS = {
     "gpu/kernels": "origin:cuda/calls",
     "gpu/pc_samples": "source:text call:cuda/calls",
     "gpu/pc_sampling": "rank:rank device:gpu/devices mode:text",
-    "cpu/samples": "rank:rank thread:int start:time end:time stack:stacks on_cpu:flag state:text",
 }
 TORCH = "/env/lib/python3.12/site-packages/torch"
-
-
-def with_stack_columns(monkeypatch):
-    for table, columns in MORE_COLUMNS.items():
-        known = generated_trace.LAYOUT.get(table, "").split()
-        layout = " ".join(dict.fromkeys([*known, *columns.split()]))
-        monkeypatch.setitem(generated_trace.LAYOUT, table, layout)
 
 
 def native(function, module="/home/ada/solver", file="", line=0, kind="native"):
@@ -37,6 +28,10 @@ INTERPRETER = native("_PyEval_EvalFrameDefault", "/env/bin/python3.12")
 
 
 class StackedTrace(GeneratedTrace):
+    def __init__(self, ranks=3):
+        super().__init__(ranks)
+        self.widen(MORE_COLUMNS, CPU_SAMPLES)
+
     def stack(self, *frames):
         """The leaf of a new path, outermost frame first. A str is a function of the program."""
         node = -1

@@ -8,15 +8,19 @@ from __future__ import annotations
 import h5py
 import numpy as np
 
+import ranktrace
+
 KINDS = {
     "flag": ("i1", "flag", 1),
     "int": ("i4", "number", 0),
     "long": ("i8", "number", 0),
+    "real": ("f4", "number", 0),
+    "double": ("f8", "number", float("nan")),
     "rank": ("i4", "rank", -1),
     "time": ("i8", "time", 0),
     "text": ("i4", "text", ""),
 }
-WIDE_REFERENCES = ("mpi/calls", "cuda/calls", "mpi/members", "gpu/kernels")
+WIDE_REFERENCES = ("mpi/calls", "cuda/calls", "mpi/members", "gpu/kernels", "ranges")
 
 SPAN = "rank:rank thread:int start:time end:time finished:flag name:text"
 CALL = f"{SPAN} stack:stacks result:text"
@@ -71,14 +75,30 @@ LAYOUT = {
     "count:long file:text line:int",
 }
 
+# More tables and columns, for `GeneratedTrace.widen`.
+ON_THREAD, ON_GPU = "rank:rank thread:int start:time end:time", "rank:rank device:gpu/devices"
+CPU_SAMPLES = {"cpu/samples": f"{ON_THREAD} stack:stacks on_cpu:flag state:text"}
+COUNTERS = {
+    "gpu/metrics": f"{ON_GPU} name:text unit:text mode:text",
+    "gpu/counter_samples": f"{ON_GPU} start:time end:time metric:text value:double",
+    "gpu/kernel_counters": f"{ON_GPU} call:cuda/calls name:text duration_ns:long metric:text "
+    "value:double",
+}
+ANNOTATIONS = {
+    "ranges": "domain:text parent:ranges depth:int end_thread:int gpu_start:time gpu_end:time "
+    "gpu_count:long",
+    "marks": f"{ON_THREAD} name:text parent:ranges",
+    "cuda/calls": "range:ranges",
+}
+
 UNTIL = 10**10
 CLOCK_ERROR, GPU_CLOCK_ERROR = 10, 50
 BLOCK_ROWS = 4
 
 
-def columns_of(table):
+def columns_of(layout):
     """Name, NumPy type, word for `column_types` and default of each column."""
-    for column in LAYOUT[table].split():
+    for column in layout.split():
         name, kind = column.split(":")
         reference = ("i8" if kind in WIDE_REFERENCES else "i4", f"row:{kind}", -1)
         yield name, *KINDS.get(kind, reference)
@@ -88,6 +108,7 @@ class GeneratedTrace:
     """Rows are dicts that a test may change. Text is a str, and a reference the row itself."""
 
     def __init__(self, ranks=3):
+        self.layout = dict(LAYOUT)
         self.rows = {table: [] for table in LAYOUT}
         self.ranks = [
             self.add(
@@ -102,8 +123,20 @@ class GeneratedTrace:
         ]
         self.world = self.comm(range(ranks))
 
+    def widen(self, *layouts):
+        """Add these tables and columns, and give the trace."""
+        for table, more in (item for layout in layouts for item in layout.items()):
+            columns = f"{self.layout.get(table, '')} {more}".split()
+            self.layout[table] = " ".join({c.partition(":")[0]: c for c in columns}.values())
+            for row in self.rows.setdefault(table, []):
+                row.update({**self._defaults(table), **row})
+        return self
+
+    def _defaults(self, table):
+        return {name: default for name, _, _, default in columns_of(self.layout[table])}
+
     def add(self, table, **values):
-        row = {name: default for name, _, _, default in columns_of(table)}
+        row = self._defaults(table)
         assert values.keys() <= row.keys()
         self.rows[table].append({**row, **values})
         return self.rows[table][-1]
@@ -183,6 +216,16 @@ class GeneratedTrace:
         more = {"stream": self.stream(call["rank"]), "captured": 0, **more}
         return self.add(table, rank=call["rank"], call=call, **more)
 
+    def open(self, folder):
+        """Write it into a folder, and open it."""
+        return ranktrace.open(self.write(folder / "t.h5"))
+
+    def broken_rules(self, folder):
+        """The rules of `check` that it does not keep, each with its number of cases."""
+        with self.open(folder) as trace:
+            found = ranktrace.check(trace).query("status != 'held'")
+        return dict(zip(found["rule"], found["count"]))
+
     def write(self, path):
         """Sort the rows, number them, and store them with their indexes."""
         numbers, strings = {}, {"": 0}
@@ -210,7 +253,7 @@ class GeneratedTrace:
                 epoch_unix_ns=1_700_000_000 * 10**9,
             )
             for table, rows in self.rows.items():
-                names, types, words, _ = zip(*columns_of(table))
+                names, types, words, _ = zip(*columns_of(self.layout[table]))
                 values = [tuple(stored(row[name]) for name in names) for row in rows]
                 data = np.array(values, dtype=list(zip(names, types)))
                 store_table(file, table, data, words)

@@ -11,7 +11,7 @@ SECOND = 10**9
 @pytest.fixture
 def analyse(tmp_path):
     def run(function, job):
-        with ranktrace.open(job.write(tmp_path / "trace.h5")) as trace:
+        with job.open(tmp_path) as trace:
             return function(trace)
 
     return run

@@ -43,7 +43,7 @@ class Job(GeneratedTrace):
 @pytest.fixture
 def ask(tmp_path):
     def ask(job, analysis, *arguments, **settings):
-        with ranktrace.open(job.write(tmp_path / "t.h5")) as trace:
+        with job.open(tmp_path) as trace:
             return getattr(ranktrace, analysis)(trace, *arguments, **settings)
 
     return ask

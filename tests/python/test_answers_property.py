@@ -30,7 +30,7 @@ def assert_no_gaps(path, run):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_waits_and_path_equal_the_plain_ones(tmp_path, seed):
     simulation = Simulation(seed)
-    with ranktrace.open(simulation.job.write(tmp_path / "t.h5")) as trace:
+    with simulation.job.open(tmp_path) as trace:
         model = Model(trace)
         waits, path = wait_totals(model, "wait"), path_totals(model, "segment")
     expected = plain(simulation)
@@ -61,7 +61,7 @@ def test_the_path_and_idle_times_are_whole_even_if_the_times_make_no_sense(tmp_p
                 row["start"], row["end"] = sorted(dice.randrange(12) * 50_000 for _ in "ab")
                 row.update({"thread": dice.randrange(3)} if "thread" in row else {})
                 row.update({"between": 0} if "between" in row else {})
-    with ranktrace.open(job.write(tmp_path / "t.h5")) as trace:
+    with job.open(tmp_path) as trace:
         model = Model(trace)
         assert_no_gaps(path_totals(model, "segment"), model.job.run)
         idle, (first, last) = model.idle("device"), model.job.run

@@ -2,25 +2,13 @@
 
 import pytest
 
-import generated_trace
-import ranktrace
-
-ON_GPU = "rank:rank device:gpu/devices"
-COLUMNS = {
-    "gpu/metrics": f"{ON_GPU} name:text unit:text mode:text",
-    "gpu/counter_samples": f"{ON_GPU} start:time end:time metric:text value:double",
-    "gpu/kernel_counters": f"{ON_GPU} call:cuda/calls name:text duration_ns:long metric:text "
-    "value:double",
-}
+from generated_trace import COUNTERS, GeneratedTrace
 
 
 @pytest.fixture
-def job(monkeypatch):
+def job():
     """Rank 0 samples two metrics twice, and rank 1 counts one launch."""
-    monkeypatch.setitem(generated_trace.KINDS, "double", ("f8", "number", float("nan")))
-    for table, columns in COLUMNS.items():
-        monkeypatch.setitem(generated_trace.LAYOUT, table, columns)
-    job = generated_trace.GeneratedTrace()
+    job = GeneratedTrace().widen(COUNTERS)
     device = job.add("gpu/devices")
     for metric in ("a.sum", "b.pct"):
         job.add("gpu/metrics", rank=0, device=device, name=metric, mode="over_time")
@@ -32,11 +20,6 @@ def job(monkeypatch):
     counted = {"call": call, "metric": "c.sum", "duration_ns": 500}
     job.add("gpu/kernel_counters", rank=1, device=device, **counted)
     return job
-
-
-def broken_rules(job, folder):
-    with ranktrace.open(job.write(folder / "t.h5")) as trace:
-        return list(ranktrace.check(trace).query("status != 'held'").rule)
 
 
 FAULTS = [
@@ -52,7 +35,7 @@ RULES = {rule for *_, broken in FAULTS for rule in broken}
 @pytest.mark.parametrize(("table", "row", "change", "broken"), FAULTS)
 def test_a_planted_fault_breaks_its_rule(job, tmp_path, table, row, change, broken):
     job.rows[table][row].update(change)
-    assert broken_rules(job, tmp_path) == broken
+    assert list(job.broken_rules(tmp_path)) == broken
 
 
 def test_a_counted_kernel_may_not_be_timed_too(job, tmp_path):
@@ -60,4 +43,4 @@ def test_a_counted_kernel_may_not_be_timed_too(job, tmp_path):
     stream = job.add("gpu/streams", rank=1, device=counted["device"])
     launch = {name: counted[name] for name in ("rank", "device", "call")}
     job.add("gpu/kernels", stream=stream, start=200, end=300, **launch)
-    assert broken_rules(job, tmp_path) == ["counted-within-launch"]
+    assert list(job.broken_rules(tmp_path)) == ["counted-within-launch"]

@@ -2,26 +2,18 @@
 
 import pytest
 
-import generated_trace
-import ranktrace
+from generated_trace import CPU_SAMPLES, ON_THREAD, UNTIL, GeneratedTrace
 
-SPAN = "rank:rank thread:int start:time end:time"
-COLUMNS = {
-    "cpu/samples": f"{SPAN} stack:stacks on_cpu:flag state:text",
-    "cpu/sampling": f"{SPAN} method:text rate_reached:real samples:long cpu_ns:long",
-}
+METHODS = {"cpu/sampling": f"{ON_THREAD} method:text rate_reached:real samples:long cpu_ns:long"}
 
 
 @pytest.fixture
-def job(monkeypatch):
+def job():
     """Three threads, each with two samples in 2 ms and then 1 ms blocked."""
-    monkeypatch.setitem(generated_trace.KINDS, "real", ("f4", "number", 0))
-    for table, columns in COLUMNS.items():
-        monkeypatch.setitem(generated_trace.LAYOUT, table, columns)
-    job, ms = generated_trace.GeneratedTrace(), 10**6
+    job, ms = GeneratedTrace().widen(CPU_SAMPLES, METHODS), 10**6
     for rank in (0, 1):
         edges = {"opened_by": "start", "closed_by": "end"}
-        job.add("windows", rank=rank, start=0, end=generated_trace.UNTIL, part="cpu", **edges)
+        job.add("windows", rank=rank, start=0, end=UNTIL, part="cpu", **edges)
     for rank, thread in ((0, 0), (0, 1), (1, 1)):
         own = {"rank": rank, "thread": thread}
         for i, state in enumerate(("sampled", "sampled", "blocked")):
@@ -51,5 +43,4 @@ RULES = {rule for *_, broken in FAULTS for rule in broken}
 @pytest.mark.parametrize(("table", "row", "change", "broken"), FAULTS)
 def test_a_planted_fault_breaks_its_rule(job, tmp_path, table, row, change, broken):
     job.rows[table][row].update(change)
-    with ranktrace.open(job.write(tmp_path / "t.h5")) as trace:
-        assert list(ranktrace.check(trace).query("status != 'held'").rule) == broken
+    assert list(job.broken_rules(tmp_path)) == broken

@@ -4,25 +4,20 @@ from types import SimpleNamespace
 
 import pytest
 
-import generated_trace
-import ranktrace
-from generated_trace import CLOCK_ERROR, GeneratedTrace
+from generated_trace import CLOCK_ERROR, ENQUEUED, GeneratedTrace
 from ranktrace.analysis import ipc
 from ranktrace.rules.ipc import RULES
 from ranktrace.rules.subject import Subject
 
 OWNERS = "source_owner:rank destination_owner:rank"
-ENQUEUED = "rank:rank call:cuda/calls captured:flag"
 COLUMNS = {
     "cuda/ipc": "allocation:cuda/allocations event:long",
     "cuda/ipc_links": "rank:rank call:cuda/calls close_call:cuda/calls kind:text handle:long "
     "exporter:rank export:cuda/ipc bytes:long allocated_at:time opened_at:time closed_at:time "
     "freed_at:time state:text",
-    "cuda/allocations": ENQUEUED,
-    "cuda/copies": f"{ENQUEUED} source_allocation:cuda/allocations "
+    "cuda/copies": f"{ENQUEUED} kind:text bytes:long source_allocation:cuda/allocations "
     f"destination_allocation:cuda/allocations {OWNERS}",
-    "cuda/event_records": f"{ENQUEUED} event:long",
-    "cuda/waits": f"{ENQUEUED} event:long record:cuda/event_records recorded_by:rank",
+    "cuda/waits": "event:long recorded_by:rank",
     "gpu/copies": f"origin:cuda/calls {OWNERS}",
 }
 CLOSED_AT = 5000
@@ -30,13 +25,9 @@ CERTAINLY_BEFORE = CLOSED_AT - 2 * CLOCK_ERROR - 1
 
 
 @pytest.fixture
-def it(monkeypatch):
+def it():
     """Rank 1 shares memory and an event with rank 0. The rows that tests change have names."""
-    for table, more in COLUMNS.items():
-        columns = f"{generated_trace.LAYOUT.get(table, '')} {more}".split()
-        unique = {column.split(":")[0]: column for column in columns}
-        monkeypatch.setitem(generated_trace.LAYOUT, table, " ".join(unique.values()))
-    job = GeneratedTrace()
+    job = GeneratedTrace().widen(COLUMNS)
 
     def add(table, rank, start, **more):
         call = job.cuda(rank, "cudaGenerated", start, start + 10)
@@ -131,7 +122,7 @@ VIOLATIONS = [
 
 
 def read(it, tmp_path, function):
-    with ranktrace.open(it.job.write(tmp_path / "trace.h5")) as trace:
+    with it.job.open(tmp_path) as trace:
         return function(trace)
 
 
@@ -189,7 +180,7 @@ def test_there_are_no_findings_if_all_was_closed(it, tmp_path):
 
 
 def test_a_trace_without_links_has_the_columns_and_no_findings(tmp_path):
-    with ranktrace.open(GeneratedTrace().write(tmp_path / "trace.h5")) as trace:
+    with GeneratedTrace().open(tmp_path) as trace:
         totals = ipc.ipc_links(trace)
         assert ipc.findings(trace) == []
     assert totals.empty

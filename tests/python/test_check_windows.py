@@ -2,21 +2,13 @@
 
 import pytest
 
-import generated_trace
-import ranktrace
-from generated_trace import UNTIL
+from generated_trace import CPU_SAMPLES, UNTIL, GeneratedTrace
 from ranktrace.analysis import gaps
-
-COLUMNS = {
-    "cpu/samples": "rank:rank thread:int start:time end:time stack:stacks on_cpu:flag state:text",
-}
 
 
 @pytest.fixture
-def job(monkeypatch):
-    for table, columns in COLUMNS.items():
-        monkeypatch.setitem(generated_trace.LAYOUT, table, columns)
-    job = generated_trace.GeneratedTrace()
+def job():
+    job = GeneratedTrace().widen(CPU_SAMPLES)
     for rank, start, end, part, opened, closed in [
         (0, 0, 0, "cpu", "start", "paused"),
         (0, 0, 0, "mpi", "start", "paused"),
@@ -49,12 +41,11 @@ RULES = {rule for *_, broken in FAULTS for rule in broken}
 @pytest.mark.parametrize(("table", "row", "change", "broken"), FAULTS)
 def test_a_planted_fault_breaks_its_rule(job, tmp_path, table, row, change, broken):
     job.rows[table][row].update(change)
-    with ranktrace.open(job.write(tmp_path / "t.h5")) as trace:
-        assert list(ranktrace.check(trace).query("status != 'held'").rule) == broken
+    assert list(job.broken_rules(tmp_path)) == broken
 
 
 def test_parts_that_were_paused_together_share_a_row(job, tmp_path):
-    with ranktrace.open(job.write(tmp_path / "t.h5")) as trace:
+    with job.open(tmp_path) as trace:
         assert list(gaps.pauses(trace).itertuples(index=False, name=None)) == [
             (0, 0, 100, ("cpu", "mpi")),
             (0, 200, 300, ("mpi",)),
@@ -63,5 +54,5 @@ def test_parts_that_were_paused_together_share_a_row(job, tmp_path):
 
 
 def test_a_trace_without_windows_has_no_pauses(tmp_path):
-    with ranktrace.open(generated_trace.GeneratedTrace().write(tmp_path / "t.h5")) as trace:
+    with GeneratedTrace().open(tmp_path) as trace:
         assert gaps.pauses(trace).empty

@@ -11,24 +11,10 @@ import pytest
 
 import ranktrace
 from generated_trace import GeneratedTrace, small_job
-from ranktrace import cli, terminal
+from ranktrace import terminal
 
 ROOT = Path(__file__).resolve().parents[2]
 COMMANDS = pytest.mark.parametrize("command", ["check", "summary"])
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Run a command in this process on t.h5, which holds the job if one is given."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("HDF5_USE_FILE_LOCKING", "FALSE")
-
-    def run(command, job=None, *options):
-        if job:
-            job.write("t.h5")
-        return cli.main([command, "t.h5", *options]), *capsys.readouterr()
-
-    return run
 
 
 def spawn(*arguments, python=(), variables=(), **streams):
@@ -261,7 +247,7 @@ def test_long_lists_of_ranks_are_cut():
 
 def test_the_manual_has_every_rule_and_function(tmp_path):
     manual = (ROOT / "docs" / "commands.md").read_text()
-    with ranktrace.open(small_job().write(tmp_path / "t.h5")) as trace:
+    with small_job().open(tmp_path) as trace:
         rules = ranktrace.check(trace)
     for rule, statement in zip(rules["rule"], rules["statement"]):
         assert f"| `{rule}` | {statement}" in manual.replace("\\<", "<")

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import ranktrace
-from generated_trace import LAYOUT, GeneratedTrace, small_job
+from generated_trace import GeneratedTrace, small_job
 from ranktrace import cli, schema
 from ranktrace.rules.subject import Subject
 from test_check_cpu import job as sampled  # noqa: F401 (a fixture)
@@ -74,13 +74,11 @@ def test_cuts_of_messages_polls_and_nccl(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["sampled", "sharing", "annotated"])
-def test_cuts_of_rows_that_rest_on_others(request, monkeypatch, tmp_path, name):
+def test_cuts_of_rows_that_rest_on_others(request, tmp_path, name):
     found = request.getfixturevalue(name)
     job = getattr(found, "job", getattr(found, "trace", found))
     if name == "sharing":
-        more = " stream:gpu/streams kind:text bytes:long"
-        monkeypatch.setitem(LAYOUT, "cuda/copies", LAYOUT["cuda/copies"] + more)
-        found.asked.update(stream=-1, kind="default", bytes=8)
+        found.asked.update(kind="default", bytes=8)
     assert_random_cuts_are_true(job.write(tmp_path / "t.h5"), tmp_path, 3)
 
 

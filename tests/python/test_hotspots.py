@@ -6,10 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-import generated_trace
 import ranktrace
 from generated_trace import GeneratedTrace, small_job
-from ranktrace import cli
 
 COLUMNS = {
     "gpu/pc_samples": "source:text outer_file:text outer_line:int outer_source:text "
@@ -22,13 +20,9 @@ COLUMNS = {
 
 
 @pytest.fixture
-def it(monkeypatch):
+def it():
     """Two ranks sample `sweep`, whose line 7 inlines line 3 of a header. Rank 1 has no source."""
-    for table, more in COLUMNS.items():
-        layout = generated_trace.LAYOUT.get(table, "").split() + more.split()
-        unique = {column.split(":")[0]: column for column in layout}
-        monkeypatch.setitem(generated_trace.LAYOUT, table, " ".join(unique.values()))
-    job = GeneratedTrace(2)
+    job = GeneratedTrace(2).widen(COLUMNS)
     for text in (b"\x7fELF one", b"!\0\0\0\0\0\0\0", b"\x7fELF two"):
         job.add("gpu/cubin_words", word=int.from_bytes(text, "little"))
     cubins = [job.add("gpu/cubins", crc=-2, bytes=9, first=0)]
@@ -53,18 +47,6 @@ def it(monkeypatch):
     return SimpleNamespace(job=job, first=first, bare=bare, sampler=sampler, cubins=cubins)
 
 
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("HDF5_USE_FILE_LOCKING", "FALSE")
-
-    def run(job, command, *options):
-        job.write("t.h5")
-        return cli.main([command, "t.h5", *options]), *capsys.readouterr()
-
-    return run
-
-
 @pytest.mark.parametrize(
     ("by", "column", "expected"),
     [
@@ -75,7 +57,7 @@ def run(tmp_path, monkeypatch, capsys):
     ],
 )
 def test_samples_of_all_ranks_are_summed_by_place(it, tmp_path, by, column, expected):
-    with ranktrace.open(it.job.write(tmp_path / "t.h5")) as trace:
+    with it.job.open(tmp_path) as trace:
         spots = ranktrace.hotspots(trace, by)
     assert list(zip(spots[column], spots.samples)) == expected
     assert list(spots.share) == [count / 1000 for _, count in expected]
@@ -83,7 +65,7 @@ def test_samples_of_all_ranks_are_summed_by_place(it, tmp_path, by, column, expe
 
 
 def test_the_table_explains_the_reasons_that_it_shows(it, run):
-    assert run(it.job, "hotspots", "--top", "3") == (
+    assert run("hotspots", it.job, "--top", "3") == (
         0,
         """\
 1,250 samples on ranks 0-1, continuous, every 1,024 cycles; 50 (4.0%) were dropped; \
@@ -106,44 +88,44 @@ barrier          waits at __syncthreads for the block's other warps
 
 
 def test_json_and_csv_hold_data_alone_and_no_formula(it, run):
-    first, *rest = json.loads(run(it.job, "hotspots", "--json", "--function", "sweep")[1])
+    first, *rest = json.loads(run("hotspots", it.job, "--json", "--function", "sweep")[1])
     assert (first["source"], first["share"], first["stall_share"]) == ("=in[i];", 0.625, 0.8)
     assert (first["stall"], first["samples_wait"], len(rest)) == ("long_scoreboard", 100, 2)
-    (row,) = csv.DictReader(run(it.job, "hotspots", "--csv", "--top", "1")[1].splitlines())
+    (row,) = csv.DictReader(run("hotspots", it.job, "--csv", "--top", "1")[1].splitlines())
     assert (row["file"], row["source"]) == ("/src/a.cu", "'=in[i];")
 
 
 def test_without_samples_it_says_what_to_do(it, run):
-    assert "has 'nothing' in its name" in run(it.job, "hotspots", "--function", "nothing")[1]
+    assert "has 'nothing' in its name" in run("hotspots", it.job, "--function", "nothing")[1]
     it.job.rows["gpu/pc_samples"].clear()
-    assert "lower --pc-period" in run(it.job, "hotspots")[1]
+    assert "lower --pc-period" in run("hotspots", it.job)[1]
     it.job.rows["gpu/pc_sampling"].clear()
-    assert "--pc-sampling continuous" in run(it.job, "hotspots")[1]
-    assert run(it.job, "hotspots", "--json")[:2] == (0, "[]\n")
+    assert "--pc-sampling continuous" in run("hotspots", it.job)[1]
+    assert run("hotspots", it.job, "--json")[:2] == (0, "[]\n")
     it.job.add("notes", rank=1, text="no PC samples are recorded: forbidden")
     told = "Note, rank 1: no PC samples are recorded: forbidden\nNo PC samples.\n"
-    assert run(it.job, "hotspots") == (0, told, "")
+    assert run("hotspots", it.job) == (0, told, "")
 
 
 def test_the_columns_that_every_trace_has_are_enough(run):
-    (row,) = json.loads(run(small_job(), "hotspots", "--by", "outer-line", "--json")[1])
+    (row,) = json.loads(run("hotspots", small_job(), "--by", "outer-line", "--json")[1])
     assert (row["function"], row["samples"], row["stall_share"]) == ("sweep(int)", 100, 0.75)
-    assert run(small_job(), "cubins")[1].startswith("No cubins")
+    assert run("cubins", small_job())[1].startswith("No cubins")
 
 
 def test_cubins_are_extracted_and_nothing_else_is_overwritten(it, run, tmp_path):
-    assert run(it.job, "cubins", "-o", "a/b")[0] == run(it.job, "cubins", "-o", "a/b")[0] == 0
+    assert run("cubins", it.job, "-o", "a/b")[0] == run("cubins", it.job, "-o", "a/b")[0] == 0
     written = {path.name: path.read_bytes() for path in (tmp_path / "a/b").iterdir()}
     assert written == {
         "fffffffffffffffe.cubin": b"\x7fELF one!",
         "00000abc.cubin": b"\x7fELF two",
     }
     (tmp_path / "a/b/00000abc.cubin").write_text("mine")
-    status, _, err = run(it.job, "cubins", "-o", "a/b")
+    status, _, err = run("cubins", it.job, "-o", "a/b")
     assert (status, "is not this cubin" in err) == (1, True)
-    assert "cannot write t.h5/" in run(it.job, "cubins", "-o", "t.h5")[2]
+    assert "cannot write t.h5/" in run("cubins", it.job, "-o", "t.h5")[2]
     it.cubins[0]["bytes"] = 1 << 60
-    assert "damaged" in run(it.job, "cubins", "-o", "c")[2]
+    assert "damaged" in run("cubins", it.job, "-o", "c")[2]
 
 
 def launched(it):
@@ -178,6 +160,6 @@ RULES = [rule for rule, _ in FAULTS if rule]
 @pytest.mark.parametrize(("rule", "plant"), FAULTS)
 def test_each_planted_fault_breaks_its_rule_alone(it, tmp_path, rule, plant):
     plant(it)
-    with ranktrace.open(it.job.write(tmp_path / "t.h5")) as trace:
+    with it.job.open(tmp_path) as trace:
         results = ranktrace.check(trace)
     assert list(results.rule[results.status != "held"]) == ([rule] if rule else [])

@@ -15,42 +15,23 @@ from generated_stacks import (
     in_torch,
     native,
     python,
-    with_stack_columns,
 )
 from generated_trace import GeneratedTrace, small_job
-from ranktrace import cli
 from ranktrace.analysis import frames
 
 
 @pytest.fixture
-def job(monkeypatch):
-    with_stack_columns(monkeypatch)
+def job():
     return StackedTrace()
 
 
 @pytest.fixture
 def tree(job, tmp_path):
     def tree(*arguments, **options):
-        with ranktrace.open(job.write(tmp_path / "t.h5")) as trace:
+        with job.open(tmp_path) as trace:
             return ranktrace.call_paths(trace, *arguments, **options)
 
     return tree
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("HDF5_USE_FILE_LOCKING", "FALSE")
-
-    def run(job, *options):
-        job.write("t.h5")
-        try:
-            status = cli.main(["paths", "t.h5", *options])
-        except SystemExit as stop:
-            status = stop.code
-        return status, *capsys.readouterr()
-
-    return run
 
 
 def three_to_one(job):
@@ -271,7 +252,7 @@ def test_small_rows_are_gathered_and_not_dropped(job, tree):
 
 
 def test_the_table(job, run):
-    status, out, err = run(training_step(job))
+    status, out, err = run("paths", training_step(job))
     assert (status, err) == (0, "")
     assert out.splitlines()[:8] == [
         "GPU time of all ranks, top-down: 1.00 us (backward 60.0%, forward 30.0%, loss 10.0%)",
@@ -289,10 +270,10 @@ def test_estimates_and_losses_are_marked(job, run):
     three_to_one(job)
     job.pc_samples(80)
     job.add("losses", rank=0, what="gpu/pc_samples", cause="the buffer overflowed", count=-1)
-    out = run(job, "--metric", "pc")[1]
+    out = run("paths", job, "--metric", "pc")[1]
     assert "~60   75.0%  solver    heavy" in out
     assert "Lost: rows of gpu/pc_samples on rank 0: the buffer overflowed" in out
-    assert "Lost" not in run(job)[1]
+    assert "Lost" not in run("paths", job)[1]
 
 
 def test_the_flags_choose_the_events(job, run):
@@ -300,14 +281,14 @@ def test_the_flags_choose_the_events(job, run):
     for rank, thread, name in ((0, 0, "=sweep"), (1, 0, "=sweep"), (1, 1, "=sweep"), (1, 1, "x")):
         job.launch(stack, 4000, name, rank, thread=thread)
     flags = ["--ranks=1-2", "--threads=1", "--kernels=wee", "--time=1us:2500ns", "--bottom-up"]
-    first = json.loads(run(job, *flags, "--json")[1])[0]
+    first = json.loads(run("paths", job, *flags, "--json")[1])[0]
     assert (first["function"], first["seconds"], first["count"]) == ("=sweep", 1.5e-6, 1)
-    rows = csv.DictReader(io.StringIO(run(job, *flags, "--csv")[1]))
+    rows = csv.DictReader(io.StringIO(run("paths", job, *flags, "--csv")[1]))
     assert [row["function"] for row in rows] == ["'=sweep", "solve", "main"]
 
 
 def test_a_trace_with_call_sites_alone_gets_them_and_a_hint(run):
-    status, out, _ = run(small_job(), "--metric=mpi", "--min-share=0")
+    status, out, _ = run("paths", small_job(), "--metric=mpi", "--min-share=0")
     assert status == 0
     assert "`ranktrace run --stacks` records whole call paths" in out
     assert out.splitlines()[-1].split()[-1] == "MPI_Init"
@@ -324,8 +305,8 @@ def test_a_trace_with_call_sites_alone_gets_them_and_a_hint(run):
     ],
 )
 def test_a_trace_without_the_metric_says_so(run, metric, said):
-    assert run(GeneratedTrace(), "--metric", metric) == (0, f"{said}\n", "")
-    assert run(GeneratedTrace(), "--metric", metric, "--json") == (
+    assert run("paths", GeneratedTrace(), "--metric", metric) == (0, f"{said}\n", "")
+    assert run("paths", GeneratedTrace(), "--metric", metric, "--json") == (
         0,
         "[]\n",
         f"ranktrace: {said}\n",
@@ -346,7 +327,7 @@ def test_a_trace_without_the_metric_says_so(run, metric, said):
     ],
 )
 def test_a_wrong_call_gets_one_line(job, run, flags, cause):
-    status, out, err = run(job, *flags)
+    status, out, err = run("paths", job, *flags)
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert cause in err
 
@@ -362,6 +343,6 @@ def test_a_wrong_call_gets_one_line(job, run, flags, cause):
 def test_a_damaged_trace_gets_one_line(job, run, table, column, value, cause):
     three_to_one(job)
     job.rows[table][0][column] = value
-    status, out, err = run(job)
+    status, out, err = run("paths", job)
     assert (status, out, err.count("\n")) == (1, "", 1)
     assert cause in err

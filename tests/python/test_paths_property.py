@@ -13,7 +13,6 @@ from generated_stacks import (
     in_torch,
     native,
     python,
-    with_stack_columns,
 )
 
 # Each frame with its role, and the name that it is shown by.
@@ -151,11 +150,10 @@ def assert_well_formed(tree, amount):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_trees_equal_the_reference(seed, tmp_path, monkeypatch):
-    with_stack_columns(monkeypatch)
+def test_trees_equal_the_reference(seed, tmp_path):
     rng = random.Random(seed)
     job = random_job(rng)
-    with ranktrace.open(job.write(tmp_path / "t.h5")) as trace:
+    with job.open(tmp_path) as trace:
         for metric in ("gpu", "mpi", "pc", "cpu"):
             options, amount = (
                 random_options(rng, metric),

@@ -4,23 +4,14 @@ from types import SimpleNamespace
 
 import pytest
 
-import generated_trace
 import ranktrace
-from generated_trace import SPAN, UNTIL, GeneratedTrace, small_job
+from generated_trace import ANNOTATIONS, UNTIL, GeneratedTrace, small_job
 
 
 @pytest.fixture
-def job(monkeypatch):
+def job():
     """Two ranks that keep every rule at its limit. Rank 1's rows are attributes, by name."""
-    layout = generated_trace.LAYOUT
-    more = "domain:text parent:ranges depth:int end_thread:int gpu_start:time gpu_end:time"
-    monkeypatch.setitem(layout, "ranges", f"{SPAN} {more} gpu_count:long")
-    monkeypatch.setitem(layout, "marks", f"{SPAN.replace(' finished:flag', '')} parent:ranges")
-    if "range:" not in layout["cuda/calls"]:
-        monkeypatch.setitem(layout, "cuda/calls", layout["cuda/calls"] + " range:ranges")
-    wide = (*generated_trace.WIDE_REFERENCES, "ranges")
-    monkeypatch.setattr(generated_trace, "WIDE_REFERENCES", wide)
-    trace = GeneratedTrace(ranks=2)
+    trace = GeneratedTrace(ranks=2).widen(ANNOTATIONS)
     return SimpleNamespace(trace=trace, rank_0=fill(trace, 0)["outer"], **fill(trace, 1))
 
 
@@ -76,30 +67,24 @@ FAULTS = [
 RULES = [fault[0] for fault in FAULTS]
 
 
-def findings(job, tmp_path):
-    with ranktrace.open(job.trace.write(tmp_path / "trace.h5")) as trace:
-        found = ranktrace.check(trace).query("status != 'held'")
-    return dict(zip(found["rule"], found["count"]))
-
-
 def test_ranges_at_every_limit_are_accepted(job, tmp_path):
-    assert findings(job, tmp_path) == {}
+    assert job.trace.broken_rules(tmp_path) == {}
 
 
 @pytest.mark.parametrize(("rule", "row", "changes"), FAULTS, ids=str)
 def test_one_step_more_is_caught(job, tmp_path, rule, row, changes):
     for column, value in changes.items():
         getattr(job, row)[column] = getattr(job, value) if isinstance(value, str) else value
-    assert findings(job, tmp_path) == {rule: 1}
+    assert job.trace.broken_rules(tmp_path) == {rule: 1}
 
 
 def test_a_range_is_not_its_own_parent(job, tmp_path):
     job.open["parent"] = job.open
-    assert findings(job, tmp_path) == {"range-parents": 1, "range-nesting": 1}
+    assert job.trace.broken_rules(tmp_path) == {"range-parents": 1, "range-nesting": 1}
 
 
 def time_by_range(trace, tmp_path):
-    with ranktrace.open(trace.write(tmp_path / "trace.h5")) as opened:
+    with trace.open(tmp_path) as opened:
         return ranktrace.range_time(opened).set_index("name")
 
 

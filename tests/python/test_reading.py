@@ -26,7 +26,7 @@ def test_ranks_and_time_choose_the_rows_that_a_plain_filter_does(tmp_path, seed)
     for _ in range(300):
         start = dice.randrange(200)
         job.send(dice.choice([0, 1, 3, 4]), 2, start, start + dice.choice([0, 1, 5, 90]))
-    with ranktrace.open(job.write(tmp_path / "t.h5")) as trace:
+    with job.open(tmp_path) as trace:
         calls, sends = trace.file["mpi/calls"][:], trace.file["mpi/sends"][:]
         for _ in range(15):
             ranks, first = dice.sample(range(5), dice.randrange(6)), dice.randrange(300)
@@ -89,7 +89,7 @@ def test_progress_shows_on_a_terminal_only_and_is_wiped(tmp_path, monkeypatch, t
     screen.isatty = lambda: terminal
     monkeypatch.setattr(sys, "stderr", screen)
     monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
-    with ranktrace.open(small_job().write(tmp_path / "t.h5")) as trace:
+    with small_job().open(tmp_path) as trace:
         trace.table("mpi/sends", time=(0, 1))
     line = "ranktrace: reading /mpi/sends 100%"
     assert screen.getvalue() == (f"\r{line}\r{' ' * len(line)}\r" if terminal else "")
