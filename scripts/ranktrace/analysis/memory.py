@@ -34,7 +34,7 @@ _HELD = {
 
 
 def _changes(trace: Trace, ranks: Ranks) -> Iterator[pd.DataFrame]:
-    """For a few ranks at a time, the allocations and frees in the order of their calls.
+    """The allocations and frees in the order of their calls, a block at a time.
 
     A free has negative `bytes`. One that was left out of the trace follows its allocation at once.
     """
@@ -45,16 +45,31 @@ def _changes(trace: Trace, ranks: Ranks) -> Iterator[pd.DataFrame]:
         for n in (*_GPU, "call", "kind", "bytes", "freed", "state")
         if n in trace.column_types(ALLOCATIONS)
     ]
-    for group in pieces.rank_groups(trace, [ALLOCATIONS], trace.chosen_ranks(ranks)):
-        rows = trace.table(ALLOCATIONS, columns, ranks=group)
+    later: list[pd.DataFrame] = []
+    for block in trace.blocks(ALLOCATIONS, columns, ranks=ranks):
+        rows = trace.frame(ALLOCATIONS, block).astype({"kind": str, "state": str})
         rows = rows[rows["state"].isin(["freed", "still held", "unknown"])]
         size, held = rows["bytes"].clip(lower=0), rows["state"] == "still held"
         rows = rows.assign(bytes=size, allocated=size, still_held=size.where(held, 0))
         rows = rows.assign(allocations=1, device=rows.get("device", -1))
         freed = rows[~held].assign(allocations=0, allocated=0)
         frees = freed.assign(call=np.maximum(freed["call"], freed["freed"]), bytes=-freed["bytes"])
-        if len(rows):
-            yield pd.concat([rows, frees]).sort_values("call", kind="stable", ignore_index=True)
+        changes = pd.concat([rows, *later, frees]).sort_values(
+            "call", kind="stable", ignore_index=True
+        )
+        due = changes["call"] <= block["call"].max()
+        later = [changes[~due]]
+        yield changes[due]
+    yield from later
+
+
+def _running(changes: Iterator[pd.DataFrame], keys: list[str]) -> Iterator[pd.DataFrame]:
+    """The changes, with the bytes that were `held` after each among those with the same keys."""
+    earlier: list[pd.DataFrame] = []
+    for rows in filter(len, changes):
+        sums = pd.concat([*earlier, rows[[*keys, "bytes"]]]).groupby(keys, as_index=False)["bytes"]
+        yield rows.assign(held=sums.cumsum().to_numpy()[-len(rows) :])
+        earlier = [pd.DataFrame(sums.sum())]
 
 
 def memory(trace: Trace, *, ranks: Ranks = None) -> pd.DataFrame:
@@ -65,10 +80,9 @@ def memory(trace: Trace, *, ranks: Ranks = None) -> pd.DataFrame:
     was left out of the trace, or may lie in a pause, counts as freed at once.
     """
     sums, parts = dict.fromkeys(("allocations", "allocated", "still_held"), "sum"), []
-    for changes in _changes(trace, ranks):
-        changes["peak"] = changes.groupby(["kind", "rank"], observed=True)["bytes"].cumsum()
-        each = changes.groupby(["kind", "rank"], observed=True).agg({**sums, "peak": "max"})
-        parts.append(each.reset_index().astype({"kind": str}))
+    for changes in _running(_changes(trace, ranks), ["kind", "rank"]):
+        each = changes.groupby(["kind", "rank"]).agg({**sums, "held": "max"})
+        parts.append(each.reset_index().rename(columns={"held": "peak"}))
     if not parts:
         return pieces.no_rows(_COLUMNS)
     highest = pd.concat(parts).sort_values("peak", ascending=False, kind="stable")
@@ -77,13 +91,19 @@ def memory(trace: Trace, *, ranks: Ranks = None) -> pd.DataFrame:
     return pieces.typed(totals.sort_values("peak", ascending=False, kind="stable"), _COLUMNS)
 
 
+def gpu_levels(trace: Trace, ranks: Ranks) -> Iterator[pd.DataFrame]:
+    """Blocks of the changes of GPU memory, with their `ns` and what the rank then `held` there."""
+    changes = (rows[rows["kind"].isin(ON_GPU)] for rows in _changes(trace, ranks))
+    for rows in _running(changes, _GPU):
+        calls = trace.follow("cuda/calls", ["start"], rows["call"].to_numpy(), absent=0)
+        yield rows.assign(ns=calls["start"])
+
+
 def _on_each_gpu(trace: Trace, ranks: Ranks) -> Iterator[pd.DataFrame]:
-    """The changes of one rank's memory on one GPU, with their `ns` and what was then `held`."""
-    for changes in _changes(trace, ranks):
-        own = changes[changes["kind"].isin(ON_GPU)]
-        ns = trace.follow("cuda/calls", ["start"], own["call"].to_numpy(), absent=0)["start"]
-        for _, rows in own.assign(ns=ns).groupby(_GPU):
-            yield rows.assign(held=rows["bytes"].cumsum())
+    """All `gpu_levels` of one rank on one GPU."""
+    for group in pieces.rank_groups(trace, [ALLOCATIONS], trace.chosen_ranks(ranks)):
+        if levels := list(gpu_levels(trace, group)):
+            yield from (rows for _, rows in pd.concat(levels).groupby(_GPU))
 
 
 def memory_peaks(trace: Trace, *, ranks: Ranks = None) -> pd.DataFrame:

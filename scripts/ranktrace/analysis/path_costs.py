@@ -7,7 +7,7 @@ at the end of the stack, such as a kernel; the name is empty for a CPU sample, w
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -65,15 +65,11 @@ def gpu_costs(trace: Trace, choice: Choice) -> pd.DataFrame:
     parts = []
     for table, kind in (("kernels", "kernel"), ("copies", "copy"), ("memsets", "memset")):
         if f"gpu/{table}" in trace and (kind == "kernel" or choice.kernels is None):
-            work = _work(trace, f"gpu/{table}", choice.ranks, choice.time)
-            if kind == "copy":
-                work["name"] = work.pop("kind").cat.rename_categories("copy {}".format)
-            elif kind == "memset":
-                work["name"] = pd.Categorical.from_codes(np.zeros(len(work), int), pd.Index([kind]))
-            part = choice.part(work)
-            ns = (work["end"] - work["start"]) * part
-            parts.append(_summed(work, part > 0, kind, ns=ns, count=1))
-    return pd.concat(parts, ignore_index=True)
+            for work in _work(trace, f"gpu/{table}", choice.ranks, choice.time):
+                part = choice.part(work)
+                ns = (work["end"] - work["start"]) * part
+                parts.append(_summed(work, part > 0, kind, ns=ns, count=1))
+    return _all_of(parts, "ns", "count")
 
 
 def mpi_costs(trace: Trace, choice: Choice) -> pd.DataFrame:
@@ -84,34 +80,32 @@ def mpi_costs(trace: Trace, choice: Choice) -> pd.DataFrame:
         calls["name"] = trace.text(block["name"])
         amounts = {name: block[name] for name in ("ns", "count")}
         parts.append(_summed(calls, choice.holds(calls), "mpi", **amounts))
-    return pd.concat(parts, ignore_index=True) if parts else _nothing("ns", "count")
+    return _all_of(parts, "ns", "count")
 
 
 def cpu_costs(trace: Trace, choice: Choice) -> pd.DataFrame:
     """The `ns` that threads ran, the `off_cpu_ns` that they did not, and the `count` of samples."""
-    if "cpu/samples" not in trace:
-        return _nothing("ns", "off_cpu_ns", "count")
-    rows = trace.table("cpu/samples", ranks=choice.ranks, time=choice.time)
-    part = choice.part(rows)
-    ns, running = (rows["end"] - rows["start"]) * part, rows["on_cpu"] != 0
-    names = {"sampled": "", "off": "(off CPU)"}
-    rows["name"] = rows["state"].cat.rename_categories(lambda s: names.get(s, f"({s})"))
-    amounts = {"ns": ns * running, "off_cpu_ns": ns * ~running, "count": rows["name"] == ""}
-    return _summed(rows, part > 0, "state", **amounts)
+    parts, names = [], {"sampled": "", "off": "(off CPU)"}
+    columns = ["rank", "thread", "start", "end", "stack", "on_cpu", "state"]
+    for rows in _present(trace, "cpu/samples", columns, choice.ranks, choice.time):
+        part = choice.part(rows)
+        ns, running = (rows["end"] - rows["start"]) * part, rows["on_cpu"] != 0
+        rows["name"] = rows["state"].cat.rename_categories(lambda s: names.get(s, f"({s})"))
+        amounts = {"ns": ns * running, "off_cpu_ns": ns * ~running, "count": rows["name"] == ""}
+        parts.append(_summed(rows, part > 0, "state", **amounts))
+    return _all_of(parts, "ns", "off_cpu_ns", "count")
 
 
 def pc_costs(trace: Trace, choice: Choice) -> pd.DataFrame:
     """PC `samples`, and how many of them are `estimated`, by stack, function and line."""
     wanted = ["rank", "device", "function", "count", "file", "line", "source", "call"]
-    samples = _present(trace, "gpu/pc_samples", wanted, choice.ranks, None)
+    present = [name for name in wanted if name in trace.column_types("gpu/pc_samples")]
+    samples = trace.table("gpu/pc_samples", present, ranks=choice.ranks).reset_index(drop=True)
     samples = samples.rename(columns={"function": "name"})
     if samples.empty:
-        return _nothing("samples", "estimated")
+        return _all_of([], "samples", "estimated")
     _describe(trace, samples)
-    # The samples are of the whole run, so their shares need the kernels of all times.
-    kernels = _work(trace, "gpu/kernels", choice.ranks, None)
-    # A kernel with no duration still gets a share.
-    kernels["ns"] = (kernels["end"] - kernels["start"]).clip(lower=1)
+    kernels = _launches(trace, choice, samples["call"])
 
     tied = (samples["call"] >= 0).to_numpy() | _serialized(trace, samples)
     part = choice.holds(samples) * _part_in_time(samples["call"], kernels, choice.time)
@@ -121,8 +115,26 @@ def pc_costs(trace: Trace, choice: Choice) -> pd.DataFrame:
     )
 
     free = samples[~tied & choice.holds(samples[["rank", "name"]])]
-    kernels["chosen"] = kernels["ns"] * choice.part(kernels)
     return pd.concat([exact, *_shared_out(free, kernels, choice)], ignore_index=True)
+
+
+def _launches(trace: Trace, choice: Choice, calls: pd.Series[int]) -> pd.DataFrame:
+    """Sums of the kernels' `ns`: all, `inside` the time, and `chosen`. `calls` stay apart."""
+    key = ["name", "rank", "device", "stack", "origin", "call"]
+    amounts, parts = ["ns", "inside", "chosen"], []
+    # The samples are of the whole run, so their shares need the kernels of all times.
+    for kernels in _work(trace, "gpu/kernels", choice.ranks, None):
+        # A kernel with no duration still gets a share.
+        ns = (kernels["end"] - kernels["start"]).clip(lower=1)
+        inside = Choice(None, None, choice.time, None).part(kernels)
+        call = kernels["call"].where(kernels["call"].isin(calls), -1)
+        rows = kernels.assign(
+            ns=ns, inside=ns * inside, chosen=ns * choice.part(kernels), call=call
+        )
+        parts.append(_sums(rows, key, amounts))
+    if not parts:
+        return pieces.no_rows({**dict.fromkeys([*key, *amounts], "int64"), "name": "object"})
+    return pd.concat(parts, ignore_index=True)
 
 
 def _serialized(trace: Trace, samples: pd.DataFrame) -> Array:
@@ -185,29 +197,34 @@ def _describe(trace: Trace, rows: pd.DataFrame) -> None:
     rows["origin"] = trace.follow("cuda/calls", ["stack"], rows["origin"].to_numpy())["stack"]
 
 
-def _work(trace: Trace, table: str, ranks: Ranks, time: Window | None) -> pd.DataFrame:
-    """A table of GPU work, described."""
-    columns = ["rank", "device", "start", "end", "call", "origin"]
-    work = _present(trace, table, [*columns, "kind" if "copies" in table else "name"], ranks, time)
-    _describe(trace, work)
-    return work
+def _work(trace: Trace, table: str, ranks: Ranks, time: Window | None) -> Iterator[pd.DataFrame]:
+    """Blocks of a table of GPU work, named and described."""
+    columns = ["rank", "device", "start", "end", "call", "origin", "kind", "name"]
+    for work in _present(trace, table, columns, ranks, time):
+        if table == "gpu/copies":
+            work["name"] = work.pop("kind").cat.rename_categories("copy {}".format)
+        elif table == "gpu/memsets":
+            work["name"] = pd.Categorical.from_codes(np.zeros(len(work), int), pd.Index(["memset"]))
+        _describe(trace, work)
+        yield work
 
 
 def _part_in_time(calls: pd.Series[int], kernels: pd.DataFrame, time: Window | None) -> Array:
     """For each call, the part of its kernels' time that is chosen."""
     if time is None:
         return np.ones(len(calls))
-    launched = kernels[kernels["call"] >= 0]
-    inside = launched["ns"] * Choice(None, None, time, None).part(launched)
-    sums = launched.assign(inside=inside).groupby("call")[["inside", "ns"]].sum()
+    sums = kernels[kernels["call"] >= 0].groupby("call")[["inside", "ns"]].sum()
     return (sums["inside"] / sums["ns"]).reindex(calls, fill_value=0).to_numpy()
 
 
 def _present(
     trace: Trace, table: str, columns: list[str], ranks: Ranks, time: Window | None
-) -> pd.DataFrame:
-    present = [name for name in columns if name in trace.column_types(table)]
-    return trace.table(table, present, ranks=ranks, time=time).reset_index(drop=True)
+) -> Iterator[pd.DataFrame]:
+    """Blocks of those columns that the table has."""
+    if table in trace:
+        present = [name for name in columns if name in trace.column_types(table)]
+        for block in trace.blocks(table, present, ranks=ranks, time=time):
+            yield trace.frame(table, block).reset_index(drop=True)
 
 
 def _sums(rows: pd.DataFrame, key: list[str], amounts: list[str]) -> pd.DataFrame:
@@ -223,5 +240,7 @@ def _summed(events: pd.DataFrame, chosen: Array, kind: str, **amounts: Any) -> p
     return sums.assign(**defaults)[[*KEY, *amounts]]
 
 
-def _nothing(*amounts: str) -> pd.DataFrame:
+def _all_of(parts: list[pd.DataFrame], *amounts: str) -> pd.DataFrame:
+    if parts:
+        return pd.concat(parts, ignore_index=True)
     return pd.DataFrame([{**KEY, **dict.fromkeys(amounts, 0.0)}]).head(0)
