@@ -38,6 +38,8 @@ if TYPE_CHECKING:
     from ranktrace.analysis.times import cuda_time, kernel_time, mpi_time
     from ranktrace.analysis.waits import wait_states
     from ranktrace.cutting import cut
+    from ranktrace.exporting import export
+    from ranktrace.plotting import plot_heat_map, plot_matrix, plot_timeline
     from ranktrace.reporting import report
     from ranktrace.rules import check
     from ranktrace.trace import Trace, open  # noqa: A004 (as gzip.open)
@@ -59,6 +61,7 @@ __all__ = [
     "cut",
     "diff",
     "efficiency",
+    "export",
     "findings",
     "gpu_idle",
     "heat_map",
@@ -85,6 +88,9 @@ __all__ = [
     "notes",
     "open",
     "overlap",
+    "plot_heat_map",
+    "plot_matrix",
+    "plot_timeline",
     "queue_depth",
     "range_time",
     "report",
@@ -110,6 +116,7 @@ _HOMES = {
     "cut": "cutting",
     "diff": "analysis.diff",
     "efficiency": "analysis.efficiency",
+    "export": "exporting",
     "findings": "analysis.findings",
     "gpu_idle": "analysis.idle",
     "heat_map": "analysis.heat_map",
@@ -136,6 +143,9 @@ _HOMES = {
     "notes": "analysis.gaps",
     "open": "trace",
     "overlap": "analysis.overlap",
+    "plot_heat_map": "plotting",
+    "plot_matrix": "plotting",
+    "plot_timeline": "plotting",
     "queue_depth": "analysis.launches",
     "range_time": "analysis.ranges",
     "report": "reporting",

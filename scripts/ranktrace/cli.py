@@ -190,6 +190,40 @@ def _add_report(command: argparse.ArgumentParser) -> None:
     flag("--title", default="", metavar="TEXT", help="the page's heading (default: TRACE's name)")
 
 
+def _add_export(command: argparse.ArgumentParser) -> None:
+    command.epilog = "example: ranktrace export trace.h5 --to perfetto -o trace.pftrace"
+    flag, formats = command.add_argument, ("perfetto", "chrome", "otf2", "otlp", "folded")
+    flag("--to", required=True, choices=formats, help="the format")
+    flag(
+        "-o",
+        "--output",
+        required=True,
+        metavar="PATH",
+        help="the file to write; a folder for chrome and otf2, unless it ends with .json or .otf2",
+    )
+    _add_choice(command)
+    flag(
+        "--metric",
+        choices=("gpu", "mpi", "pc", "cpu"),
+        help="folded: GPU time, MPI time, PC samples or CPU time (default: gpu, or else mpi)",
+    )
+    flag("--iteration", metavar="NAME", help="chrome: make these ranges HTA's profiler steps")
+
+
+def _add_plot(command: argparse.ArgumentParser) -> None:
+    command.epilog = "example: ranktrace plot trace.h5 --kind heat-map -o heat.png"
+    flag = command.add_argument
+    flag("--kind", choices=("timeline", "heat-map", "matrix"), help="default: timeline")
+    flag("-o", "--output", required=True, metavar="PICTURE", help="a .png, .svg or .pdf to write")
+    _add_choice(command)
+    flag(
+        "--of",
+        choices=("mpi", "cuda", "gpu", "kernel", "nccl", "copy", "memset", "bytes", "messages"),
+        action="append",
+        help="a heat map's panel, which may be given again; or the matrix of bytes or messages",
+    )
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="ranktrace",
@@ -227,6 +261,8 @@ def _parser() -> argparse.ArgumentParser:
     _add_paths(_add_output(add("paths", "list time or samples by call path")))
     _add_counters(_add_output(add("counters", "show the GPU counters, per kernel or over time")))
     _add_tables(add)
+    _add_plot(add("plot", "draw a timeline, a heat map or the communication matrix"))
+    _add_export(add("export", "write a trace for Perfetto, HTA, Vampir, Jaeger or a flame graph"))
     return parser
 
 

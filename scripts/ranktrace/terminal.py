@@ -83,3 +83,8 @@ def table(rows: Sequence[Sequence[str]], width: int = 100, text: Sequence[int] =
 def place(function: str, file: str, line: int) -> str:
     """For example "solver.c:88"; the function where no line is known."""
     return f"{file.rpartition('/')[2]}:{line}" if file and line else function
+
+
+def frame_label(function: str, file: str, line: int) -> str:
+    """For example "main (solver.c:88)"; the function alone where no line is known."""
+    return f"{function} ({place(function, file, line)})".lstrip() if file and line else function

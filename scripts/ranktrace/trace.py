@@ -166,8 +166,10 @@ class Trace:
         *,
         ranks: Ranks = None,
         time: Window | None = None,
+        size: int | None = None,
     ) -> Iterator[Columns]:
-        """As `columns`, a few rows at a time, so that memory does not grow with the table."""
+        """As `columns`, at most `size` rows at a time, so that memory does not grow with them."""
+        size = min(size or BLOCK_ROWS, BLOCK_ROWS)
         names, types = self._names(table, columns), self.column_types(table)
         timed = "start" in types and "end" in types
         calls = None if timed else schema.target(types.get("call", ""))
@@ -176,8 +178,8 @@ class Trace:
         spans = self._spans(table, ranks, time)
         with progress.step(f"reading /{table}", sum(b - a for a, b in spans)) as advance:
             for first, last in spans:
-                for low in range(first, last, BLOCK_ROWS):
-                    high = min(last, low + BLOCK_ROWS)
+                for low in range(first, last, size):
+                    high = min(last, low + size)
                     block = self._read_rows(table, reader, low, high)
                     block["row"] = np.arange(low, high)
                     keep = self._in_time(block, calls, time) if deciding else slice(None)

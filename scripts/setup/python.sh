@@ -5,7 +5,7 @@
 
 declare -A requirement_of=(
     [h5py]="h5py>=3.6" [numpy]="numpy>=1.21" [pandas]="pandas>=1.5"
-    [pytest]="pytest>=7.0" [xdist]="pytest-xdist>=2.5" [matplotlib]="matplotlib>=3.3"
+    [pytest]="pytest>=7.0" [xdist]="pytest-xdist>=2.5" [matplotlib]="matplotlib>=3.6"
     [playwright]="playwright>=1.40"
 )
 

@@ -38,6 +38,8 @@ static const struct {
     {"skew", command_analysis, "line up each kernel's launches over the ranks"},
     {"stragglers", command_analysis, "find the slow ranks of each iteration"},
     {"diff", command_analysis, "compare two traces, and fail past a threshold"},
+    {"plot", command_analysis, "draw a timeline, a heat map or the communication matrix"},
+    {"export", command_analysis, "write a trace for Perfetto, HTA, Vampir, Jaeger or flame graphs"},
     {"cut", command_analysis, "write a smaller trace of some ranks and times"},
     {"check", command_analysis, "verify a trace's format, and that causes precede effects"},
     {"recover", command_recover, "write the trace of a job that did not write its own"},

@@ -7,6 +7,7 @@ import contextlib
 import io
 import multiprocessing
 import re
+import resource
 import sys
 import tempfile
 import time
@@ -24,26 +25,38 @@ COMMANDS = (
     *("summary", "findings", "analyze", "waits", "critical-path", "idle", "kernels", "launches"),
     *("overlap", "messages", "efficiency", "skew", "stragglers", "paths"),
 )
+# These write a file, and run only when they are asked for.
+WRITING = {
+    **{to: ("export", "--to", to) for to in ("perfetto", "chrome", "otf2", "otlp", "folded")},
+    **{kind: ("plot", "--kind", kind) for kind in ("timeline", "heat-map", "matrix")},
+}
+
+
+def cpu_seconds():
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
 
 
 def run_once(command, path):
-    began = time.process_time()
+    began = cpu_seconds()
     if command == BASELINE:
         with ranktrace.open(path) as trace:
             for table in trace.tables:
                 trace.file[table][:]
     else:
-        with contextlib.redirect_stdout(io.StringIO()):
-            if cli.main([command, str(path)]) != 0:
+        with contextlib.redirect_stdout(io.StringIO()), tempfile.TemporaryDirectory() as scratch:
+            words = [*WRITING[command], "-o", f"{scratch}/out"] if command in WRITING else [command]
+            if cli.main([*words, str(path)]) != 0:
                 raise RuntimeError(f"ranktrace {command} failed on {path}")
-    return time.process_time() - began
+    return cpu_seconds() - began
 
 
 def run_rounds(command, warming, paths, rounds):
     run_once(command, warming)
     seconds = [[run_once(command, path) for path in paths] for _ in range(rounds)]
     # ru_maxrss would begin at the parent's.
-    peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
+    peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+    peak = max(peak, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss) * 1024
     return *map(min, zip(*seconds)), peak
 
 
@@ -80,7 +93,7 @@ def main(argv=None):
     flag = parser.add_argument
     flag("--events", type=int, default=10_000_000, metavar="N", help="default: %(default)s")
     flag("--rounds", type=int, default=3, metavar="N", help="default: %(default)s")
-    flag("--only", choices=COMMANDS, action="append", help="this command; may be given again")
+    flag("--only", choices=(*COMMANDS, *WRITING), action="append", help="may be given again")
     flag("--no-memory", action="store_true", help="leave out the trace with ten times the events")
     flag("--folder", type=Path, help="keep the traces here, and use them again")
     arguments = parser.parse_args(argv)

@@ -1,5 +1,6 @@
 import pytest
 
+from exported import CASES, Case
 from ranktrace import cli
 
 
@@ -22,3 +23,9 @@ def run(tmp_path, monkeypatch, capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="session", params=CASES)
+def case(request, tmp_path_factory):
+    """Each trace and choice that the exports are tried on."""
+    return Case(request.param, tmp_path_factory.mktemp("exported"))

@@ -4,6 +4,7 @@ The commands and the choices of their options come from the parser, so a new one
 """
 
 import csv
+import importlib.util
 import io
 import json
 import re
@@ -15,12 +16,17 @@ import pytest
 
 from generated_trace import GeneratedTrace, small_job
 from ranktrace import cli
+from ranktrace.analysis.heat_map import ACTIVITIES
 
 PARSER = cli._parser()
 PARSERS = next(action.choices for action in PARSER._actions if isinstance(action.choices, dict))
 EVERY_COMMAND = pytest.mark.parametrize("command", PARSERS)
 # What a command needs and the parser cannot demand.
 NEEDS = {"cut": ["--ranks", "0"]}
+# Choices that would add only their time, or that need a library which is not here.
+PASSED_OVER = {"plot": {"timeline", *ACTIVITIES, "bytes", "messages"}, "export": {"perfetto"}}
+if not importlib.util.find_spec("_otf2"):
+    PASSED_OVER["export"].add("otf2")
 HOSTILE = "=1+\x1b]0;\x07\x9b\u202e\n"
 
 
@@ -33,7 +39,10 @@ def calls_of(command, path, every_choice=True):
             value = "written" if flag else str(path)
             plain += [*flag, next(iter(action.choices)) if action.choices else value]
         if action.choices and flag and every_choice:
-            others += [[*flag, choice] for choice in action.choices if choice != action.default]
+            passed_over = {action.default, *PASSED_OVER.get(command, ())}
+            others += [[*flag, choice] for choice in action.choices if choice not in passed_over]
+    if command == "export":
+        others = [["--to", "folded", *more] if "--metric" in more else more for more in others]
     return [plain + more for more in ([], *others)]
 
 

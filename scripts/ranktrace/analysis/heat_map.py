@@ -106,6 +106,12 @@ def _blank_losses(trace: Trace, found: HeatMap) -> None:
             cells[cells == 0] = np.nan
 
 
+def present_activities(trace: Trace, names: Sequence[str]) -> list[str]:
+    """Those of the activities whose tables have rows."""
+    filled = {table for table in trace.tables if trace.length(table)}
+    return [name for name in names if filled.intersection(ACTIVITIES[name].tables)]
+
+
 def heat_map(
     trace: Trace,
     bins: int = 500,

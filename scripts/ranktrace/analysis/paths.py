@@ -11,6 +11,7 @@ from ranktrace.analysis import call_tree, path_costs
 from ranktrace.analysis.folding import FRAME, NOWHERE, FoldedStacks, fold, number_rows
 from ranktrace.analysis.frames import PHASES
 from ranktrace.errors import UsageError
+from ranktrace.schema import GPU_WORK
 from ranktrace.selection import Window
 from ranktrace.trace import Array, Trace
 
@@ -22,6 +23,11 @@ _METRICS = {
     "cpu": (path_costs.cpu_costs, ["ns", "off_cpu_ns"]),
 }
 _NOTES = ["(no stack)", "(no launch of this function)", "(graph node made at)"]
+
+
+def default_metric(trace: Trace) -> str:
+    """GPU time, or MPI time for a trace without GPU work."""
+    return "gpu" if any(name in trace and trace.length(name) for name in GPU_WORK) else "mpi"
 
 
 def call_paths(

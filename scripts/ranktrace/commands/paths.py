@@ -10,7 +10,7 @@ import pandas as pd
 
 from ranktrace import output
 from ranktrace.analysis import gaps
-from ranktrace.analysis.paths import call_paths
+from ranktrace.analysis.paths import call_paths, default_metric
 from ranktrace.output import Layout, number, percent
 from ranktrace.terminal import duration, rank_list
 from ranktrace.trace import Trace
@@ -49,7 +49,9 @@ def run(arguments: argparse.Namespace) -> None:
     if min_share is None:
         min_share = _TABLE_MIN_SHARE if as_table else 0
     with Trace(arguments.trace) as trace:
-        metric = arguments.metric or _default_metric(trace, arguments)
+        metric = arguments.metric or (
+            "gpu" if arguments.kernels is not None else default_metric(trace)
+        )
         tree = call_paths(
             trace,
             metric,
@@ -67,11 +69,6 @@ def run(arguments: argparse.Namespace) -> None:
         remarks = [_headline(tree, metric, arguments), *remarks, *_legend(tree)]
         tree, layout = _for_reading(tree, metric, arguments)
     output.show(tree, arguments.form, layout, top=arguments.top, remarks=remarks)
-
-
-def _default_metric(trace: Trace, arguments: argparse.Namespace) -> str:
-    has_work = any(table in trace and trace.length(table) for table in _TABLES["gpu"][:3])
-    return "gpu" if has_work or arguments.kernels is not None else "mpi"
 
 
 def _headline(tree: pd.DataFrame, metric: str, arguments: argparse.Namespace) -> str:
