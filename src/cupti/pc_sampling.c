@@ -54,6 +54,9 @@ static _Thread_local struct {
     uint32_t context, generation;
 } familiar;
 
+/* When this thread began to start a sampler, or 0. CUPTI does most of that within the launch. */
+static _Thread_local int64_t starting_since;
+
 /* The holder calls CUPTI, which may want a lock of the driver's that a thread in a callback has, or
  * may call back itself. So nobody waits for ever. */
 static bool lock(void)
@@ -157,7 +160,8 @@ static void look_for_overflow(void)
     sampling.overflowed = any;
 }
 
-static void consider(CUcontext context, bool restart)
+/* True if it started a sampler, or tried to. */
+static bool consider(CUcontext context, bool restart)
 {
     uint32_t device;
     struct sampled_gpu *gpu =
@@ -169,13 +173,15 @@ static void consider(CUcontext context, bool restart)
         stop_sampler(gpu);
         look_for_overflow();
     }
-    if (gpu && !gpu->claimed)
-        decline(device);
-    else if (gpu && !gpu->context)
+    bool starts = gpu && gpu->claimed && !gpu->context;
+    if (starts)
         start_sampler(gpu, context);
+    else if (gpu && !gpu->claimed)
+        decline(device);
     else if (gpu && gpu->sampler && gpu->context != context)
         note("PC samples cover one context on each GPU, and a rank launched kernels in another");
     note_failure(sampling.started ? "some PC samples are missing" : "no PC samples are recorded");
+    return starts;
 }
 
 void pc_sampling_start(const struct options *options)
@@ -320,9 +326,9 @@ void pc_sampling_before_launch(const CUpti_CallbackData *data)
         int64_t began = clock_now();
         familiar.context = data->contextUid + 1;
         familiar.generation = sampling.generation;
-        consider(data->context, restart);
-        if (!settled && switch_is_on(PART_gpu))
-            activities_record_overhead("pc_sampling", began);
+        bool started = consider(data->context, restart);
+        if (started || !settled)
+            starting_since = started && switch_is_on(PART_gpu) ? began : 0;
     }
     if (sampling.serializing && !off && launches_graph(data))
         check_graph_is_not_first(data->context);
@@ -331,6 +337,9 @@ void pc_sampling_before_launch(const CUpti_CallbackData *data)
 
 void pc_sampling_after_launch(void)
 {
+    if (starting_since)
+        activities_record_overhead("pc_sampling", starting_since);
+    starting_since = 0;
     if (sampling.serializing)
         pc_sampling_collect();
 }

@@ -71,6 +71,7 @@ LAYOUT = {
     "block_z:int registers:int",
     "gpu/copies": f"{WORK} kind:text bytes:long",
     "gpu/memsets": f"{WORK} bytes:long value:long",
+    "gpu/overhead": "rank:rank start:time end:time kind:text",
     "gpu/pc_samples": "rank:rank device:gpu/devices function:text pc_offset:long stall:text "
     "count:long file:text line:int",
 }

@@ -67,6 +67,18 @@ def slow_kernel():
     return job
 
 
+def test_a_rank_is_not_blamed_for_starting_pc_sampling(ask):
+    job = Job(3, until=2000)
+    job.add("gpu/overhead", rank=1, start=0, end=1000, kind="pc_sampling")
+    job.all_reduce([1, 1000, 1], 1001)
+    for rank in range(3):
+        job.kernel(rank, 1002, 1004, 1990)
+    job.all_reduce([1100, 1100, 1400], 1401, seq=1)
+    caveat, found = ask(job, "findings").to_dict("records")
+    assert caveat["text"].endswith("Findings are of the run after 1.000 s.")
+    assert (found["kind"], found["rank"], found["seconds"]) == ("wait_at_nxn", 2, 0.3)
+
+
 def test_a_finding_names_the_rank_the_line_and_the_kernel(ask):
     found, idle = ask(slow_kernel(), "findings").to_dict("records")
     assert idle["text"] == (

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ranktrace.analysis import gaps, recorded
+from ranktrace.selection import Window
 from ranktrace.terminal import counted, duration, rank_list
 from ranktrace.trace import Trace
 
@@ -72,19 +73,44 @@ def _of_windows(trace: Trace) -> Iterator[Finding]:
     yield _about("window", windows["rank"], text, **span)
 
 
-def _of_overhead(trace: Trace) -> Iterator[Finding]:
-    if "gpu/overhead" not in trace or not set(_OWN_WORK) & set(trace.strings):
-        return
+def _delays(trace: Trace, kind: str) -> pd.DataFrame:
+    """The rows of /gpu/overhead of a kind, on the ranks where they are worth a word."""
+    if "gpu/overhead" not in trace or kind not in set(trace.strings):
+        return pd.DataFrame({"rank": [], "start": [], "end": []}, dtype=int)
     rows, ranks = trace["gpu/overhead"], trace["ranks"]
+    own = rows[rows["kind"] == kind]
+    ns = (own["end"] - own["start"]).groupby(own["rank"]).sum()
+    recorded_ns = (ranks["recorded_until"] - ranks["recorded_from"])[ns.index]
+    return own[own["rank"].isin(ns.index[ns > _LEAST_OVERHEAD * recorded_ns])]
+
+
+def undisturbed(trace: Trace) -> Window | None:
+    """The time after a long start of PC sampling, if most kernels ran then; otherwise None.
+
+    All ranks wait for the one that samples, which would be blamed for it.
+    """
+    delays = _delays(trace, "pc_sampling")
+    if delays.empty:
+        return None
+    ready = int(delays.groupby("rank")["end"].min().max())
+    earlier = trace.blocks("gpu/kernels", ["start"], time=(None, ready / 1e9))
+    is_early = 2 * sum(len(block["start"]) for block in earlier) < trace.length("gpu/kernels")
+    return (ready / 1e9, None) if is_early else None
+
+
+def _of_overhead(trace: Trace) -> Iterator[Finding]:
     for kind, work in _OWN_WORK.items():
-        own = rows[rows["kind"] == kind]
-        ns = (own["end"] - own["start"]).groupby(own["rank"]).sum()
-        recorded_ns = (ranks["recorded_until"] - ranks["recorded_from"])[ns.index]
-        if len(ns := ns[ns > _LEAST_OVERHEAD * recorded_ns]):
-            who, own = ns.index.to_series(), own[own["rank"].isin(ns.index)]
+        if len(own := _delays(trace, kind)):
+            ns = (own["end"] - own["start"]).groupby(own["rank"]).sum()
+            who = ns.index.to_series()
+            after = undisturbed(trace) if kind == "pc_sampling" else None
             text = (
                 f"Overhead: {work} held up launches on {rank_list(who)} for "
-                f"{duration(ns.max() / 1e9)}, which the times below include."
+                f"{duration(ns.max() / 1e9)}, which the "
+            ) + (
+                f"tables include. Findings are of the run after {after[0]:.3f} s."
+                if after
+                else "times below include."
             )
             yield _about("overhead", who, text, start=own["start"].min(), end=own["end"].max())
 

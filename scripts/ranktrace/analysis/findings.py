@@ -15,8 +15,8 @@ from ranktrace.analysis.causes.kinds import IN_NCCL, Wait
 from ranktrace.analysis.causes.lanes import Spans
 from ranktrace.analysis.causes.model import Model
 from ranktrace.analysis.causes.rows import alike, take, totals
-from ranktrace.analysis.caveats import Finding, caveats
-from ranktrace.selection import Window
+from ranktrace.analysis.caveats import Finding, caveats, undisturbed
+from ranktrace.selection import Window, nanoseconds
 from ranktrace.terminal import counted, duration, place, rank_list, shorten
 from ranktrace.trace import Array, Columns, Trace
 
@@ -258,14 +258,19 @@ def findings(trace: Trace, *, most_events: int | None = None) -> pd.DataFrame:
     `rank` is the one to look at, `start` and `end` the worst moment or -1, and the place that of
     the call `name`. Of a trace with more than `most_events`, only a stretch is searched.
     """
-    part = None if most_events is None else affordable(trace, most_events)
-    return findings_of(Model(trace, part))
+    after = undisturbed(trace)
+    part = None if most_events is None else affordable(trace, most_events, after)
+    return findings_of(Model(trace, part or after))
 
 
 def findings_of(model: Model) -> pd.DataFrame:
     """As `findings`, of a model that is at hand."""
-    rows = caveats(model.job.trace)
-    if model.job.part:
+    trace, part = model.job.trace, model.job.part
+    rows, after = caveats(trace), undisturbed(trace)
+    since, until = nanoseconds(part)
+    if after and since < nanoseconds(after)[0] < until:
+        model = Model(trace, (after[0], part[1] if part else None))
+    if part and part != after:
         start, end = model.job.run
         text = (
             f"Findings are of the run from {start / 1e9:.3f} s to {end / 1e9:.3f} s, to save "
