@@ -28,7 +28,8 @@ def traced_back(model: Model) -> Columns:
     `ns` leaves out the share in which the origin was itself held in MPI: it was then not late from
     work of its own. That is how ranks look that share too few cores.
     """
-    waits = model.with_sites(take(model.waits, model.waits["cause"] >= 0))
+    waits = model.chosen(take(model.waits, model.waits["cause"] >= 0), None, model.job.part)
+    waits = model.with_sites(waits)
     start, end = waits["start"], waits["end"]
     ends = Moments(model.job.scale, waits["rank"], end)
     earlier = ends.before(waits["cause"], end)
