@@ -30,7 +30,8 @@ enum {
     /* For so long a release waits for a moment at which no other thread is inside CUDA. */
     QUIET_MOMENT_NS = 1000000000,
     /* The most that the heartbeat spends on one look at work in flight. */
-    LOOK_NS = 200000000
+    LOOK_NS = 200000000,
+    OPEN_CALL_NS = 200000
 };
 
 /* A DRAINED CUPTI has callbacks, but no activities and no samplers. */
@@ -189,13 +190,22 @@ static bool may_release(void)
     return attachment.release_wanted;
 }
 
+/* A launch that is still under way has not been counted, and would lose its record. */
+static bool await_work_of_windows(int64_t wait_ns)
+{
+    if (!api_calls_are_open(false))
+        return activities_await(wait_ns);
+    clock_sleep(wait_ns < OPEN_CALL_NS ? wait_ns : OPEN_CALL_NS);
+    return false;
+}
+
 /* The kernels of the windows come first. A sampler must end before the
  * records of kernels do, and waits itself for the kernels that are running. */
 static void drain_for_release(void)
 {
     if (attachment.collecting) {
         int64_t waited = clock_monotonic_ns() - attachment.release_wanted_at;
-        bool arrived = activities_await(LOOK_NS) || waited > attachment.options->gpu_wait;
+        bool arrived = await_work_of_windows(LOOK_NS) || waited > attachment.options->gpu_wait;
         if (!arrived || !attachment.release_wanted) {
             bell_ring();
             return;
@@ -227,7 +237,7 @@ void attachment_tend(void)
     bool attached = attachment.state == ATTACHED && !attachment.broken;
     if (attached && attachment.release_wanted && !attachment.needed && may_release())
         drain_for_release();
-    else if (attachment.collecting && may_rest() && activities_await(0))
+    else if (attachment.collecting && may_rest() && await_work_of_windows(0))
         activities_rest(false);
     unlock();
 }

@@ -95,6 +95,19 @@ static void windows(void)
     launch("third", 2);
 }
 
+static void *ask_for_detach(void *unused)
+{
+    ranktrace_detach();
+    usleep(100000);
+    return unused;
+}
+
+static void detach_in_launch(void)
+{
+    launch_across("inside", ask_for_detach);
+    detach();
+}
+
 static void long_pause(void)
 {
     allocate(1 << 30);
@@ -268,6 +281,7 @@ int main(int argc, char **argv)
                                             SCENARIO(sharing),
                                             SCENARIO(parts),
                                             SCENARIO(cycles),
+                                            SCENARIO(detach_in_launch),
                                             SCENARIO(detach_with_graphs),
                                             SCENARIO(samplers),
                                             {0}});

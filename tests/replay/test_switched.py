@@ -78,6 +78,10 @@ def test_every_window_between_detaches_is_whole(tmp_path):
     assert trace["cuda/calls"].finished.all()
 
 
+def test_a_detach_waits_for_a_launch_that_is_under_way(tmp_path):
+    assert list(whole(job(tmp_path, "detach_in_launch"))["gpu/kernels"].name) == ["inside"]
+
+
 def test_cupti_stays_attached_to_a_program_with_graphs(tmp_path):
     trace = whole(job(tmp_path, "detach_with_graphs"))
     assert list(trace["gpu/kernels"].name) == ["inside"]
