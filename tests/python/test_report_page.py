@@ -252,7 +252,7 @@ def test_the_matrix_the_flame_graph_and_the_hot_lines(stepping):
 def test_a_summary_says_so_and_leads_to_full_detail(reader, stepping_page, tmp_path, monkeypatch):
     limits = Limits(events=300, excerpted_events=60, spans=150)
     reader.open(page_of(stepping_page.with_suffix(".h5"), tmp_path / "summary.html", limits=limits))
-    assert "ummary: events shorter than" in reader.text("#detail-note")
+    assert "ummary: events under" in reader.text("#detail-note")
     assert not reader.texts("#detail-note code")
     require_the_worst_wait(reader)
 

@@ -94,7 +94,7 @@ class Block:
         return self._store("integer", values.astype(np.int64))
 
     def _store(self, kind: str, values: Array) -> dict[str, Any]:
-        least = int(values.min()) if len(values) else 0
+        least = int(values.min()) if len(values) and kind != "real" else 0
         # The difference wraps round where it is too large, and is then right without a sign.
         above = (values - least).astype("<u8")
         width = -(-int(above.max(initial=0)).bit_length() // 8)

@@ -33,7 +33,9 @@ function addLegend({ kindsUsed, palette, scene, draw }) {
       draw();
     });
     const shown = Object.assign(make("output", "faint"), { id: `arrows-${kind}` });
-    byId("legend").append(make("label", "", box, make("span", `arrow ${kind}`), title, shown));
+    const label = make("label", "", box, make("span", `arrow ${kind}`), title, shown);
+    label.hidden = kind !== "message" && !kindsUsed.includes("cuda");
+    byId("legend").append(label);
   }
 }
 
@@ -99,14 +101,14 @@ function aboutSummary(timeline) {
   const events = tracks.reduce((sum, at) => sum + summary.eventsBetween(at, view.from, view.to), 0);
   const ranks = layout.chosen || timeline.isOfSomeRanks ? [...layout.headOf.keys()] : [];
   const command = timeline.commandFor(view.from, view.to, ranks);
-  const merged = `events shorter than ${duration(summary.resolution)} are merged`;
+  const merged = `events under ${duration(summary.resolution)} are merged`;
   return [
     make("b", "", scene.stretches.length > 1 ? "Partly a summary: " : "Summary: "),
     summary.resolution > 1 ? merged : "events have no arguments, stacks or arrows",
-    layers.windows.length ? ", except where the top bar is marked. " : ". ",
+    layers.windows.length ? "; the top bar marks full detail. " : ". ",
     ...(events > timeline.mostEvents
       ? ["Zoom in or choose ranks to get a command for full detail."]
-      : ["For full detail: ", make("code", "", command)]),
+      : ["All of this view: ", make("code", "", command)]),
   ];
 }
 
@@ -118,7 +120,8 @@ export function showState(timeline) {
   Object.assign(byId("shown").dataset, { from: view.from, to: view.to });
   for (const kind of ARROWS.keys()) {
     const shown = scene.arrowsPainted.get(kind) ?? -1;
-    const text = shown < 0 ? "(zoom in)" : `(${count(shown)})`;
+    const instead = scene.stretches.every(({ layer }) => layer.resolution) ? "summary" : "zoom in";
+    const text = `(${shown < 0 ? instead : count(shown)})`;
     byId(`arrows-${kind}`).textContent = scene.arrowKinds.has(kind) ? text : "";
   }
 

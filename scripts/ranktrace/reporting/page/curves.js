@@ -59,8 +59,11 @@ export function paintCurve(context, view, curve, { y, height }, colour) {
       if (value >= 0) context.fillRect(x, y + height - 1 - tall, 1, Math.min(tall, thickness));
     });
   }
+  const scale = `0 to ${quantity(curve.top, curve.unit)}`;
+  context.fillStyle = `${PAPER}c0`;
+  context.fillRect(0, y + 3, context.measureText(scale).width + 8, 14);
   context.fillStyle = FAINT;
-  context.fillText(`0 to ${quantity(curve.top, curve.unit)}`, 4, y + 10);
+  context.fillText(scale, 4, y + 10);
 }
 
 /** The lines of a tooltip. @param {Curve} curve @param {number} time */

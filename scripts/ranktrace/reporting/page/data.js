@@ -44,9 +44,8 @@ export class Table {
 
   /** @param {string} name @param {number} row */
   number(name, row) {
-    const bits = this.exactly(name, row);
     const real = this.columns[name].kind === "real";
-    return real ? new Float64Array(BigInt64Array.of(bits).buffer)[0] : Number(bits);
+    return real ? this.numbers(name)[row] : Number(this.exactly(name, row));
   }
 
   /** @param {string} name @param {number} row */
@@ -70,12 +69,13 @@ export class Table {
     const { kind, at, width, least } = this.columns[name];
     const count = this.length;
     const values = new Float64Array(count);
-    if (kind === "real") return values.map((_, row) => this.number(name, row));
+    const raw = new Uint8Array(values.buffer);
     values.fill(Number(least));
     for (let plane = 0; plane < width; plane++) {
       const bytes = this.planes.subarray(at + plane * count);
       const weight = 256 ** plane;
-      for (let row = 0; row < count; row++) values[row] += bytes[row] * weight;
+      if (kind === "real") for (let row = 0; row < count; row++) raw[8 * row + plane] = bytes[row];
+      else for (let row = 0; row < count; row++) values[row] += bytes[row] * weight;
     }
     if (kind === "rising") for (let row = 1; row < count; row++) values[row] += values[row - 1];
     return values;

@@ -14,6 +14,7 @@ import { TITLES } from "./palette.js";
  */
 
 const MOST_ROWS = 12;
+// As in details.py, which leaves out the callers of deeper frames.
 const MOST_FRAMES = 256;
 // Columns whose 0 is a value, and not the absence of one.
 const MAY_BE_ZERO = /^(tag|seq|value|bytes|comm_rank|comm_peer|handle|event|depth|finished)$/;

@@ -14,8 +14,9 @@ import { INK, inkOn, mixed, PAPER } from "./palette.js";
 // In pixels: the least width of a span that is drawn by itself, and of one that is named.
 const DISTINCT = 3;
 const NAMED = 26;
-// The least part of a row's height that a bar has, so that the shortest event shows.
-const LOWEST = 0.3;
+// The least height of a row that has names, and a tint behind its bars.
+const TALL = 12;
+const TINT = "50";
 
 /** Stripes tell waits and gaps from events without the help of colour. @param {string} colour */
 function stripes(colour) {
@@ -73,7 +74,7 @@ export class SpanPainter {
         const share = layer.percent[at] / 100;
         if (right - left >= (layer.count[at] > 1 ? NAMED : DISTINCT)) {
           const name =
-            right - left < NAMED || box.height < 12 ? "" : label(layer, at) + suffix(track);
+            right - left < NAMED || box.height < TALL ? "" : label(layer, at) + suffix(track);
           paintOne(context, this.styles[style], left, right, box, share, name);
           continue;
         }
@@ -103,7 +104,11 @@ export class SpanPainter {
     for (let x = 0, next = 1; x < full.length; x = next++) {
       while (heights[next] === heights[x] && styles[next] === styles[x]) next++;
       if (!heights[x]) continue;
-      context.fillStyle = this.styles[styles[x]].solid;
+      const { solid } = this.styles[styles[x]];
+      // The tint lets even the shortest event show.
+      context.fillStyle = solid + TINT;
+      if (box.height >= TALL) context.fillRect(x, box.y, next - x, box.height - 1);
+      context.fillStyle = solid;
       context.fillRect(x, box.y + box.height - 1 - heights[x], next - x, heights[x]);
     }
   }
@@ -127,7 +132,7 @@ export class SpanPainter {
 
 /** @param {Box} box @param {number} share */
 function barHeight(box, share) {
-  return Math.max(Math.round((box.height - 1) * (LOWEST + (1 - LOWEST) * Math.min(share, 1))), 1);
+  return Math.max(Math.round((box.height - 1) * Math.min(share, 1)), box.height < TALL ? 1 : 2);
 }
 
 /** @param {Layer} layer @param {number} index */
@@ -145,7 +150,7 @@ function paintOne(context, style, left, right, box, share, name) {
   const tall = barHeight(box, share);
   const partial = tall < box.height - 1;
   if (partial) {
-    context.fillStyle = `${style.solid}30`;
+    context.fillStyle = style.solid + TINT;
     context.fillRect(left, box.y, wide, box.height - 1);
   }
   context.fillStyle = style.fill;

@@ -3,7 +3,7 @@
 import { addControls, showLabels, showState } from "./controls.js";
 import { readCurves } from "./curves.js";
 import { readBlock } from "./data.js";
-import { detailsOf } from "./details.js";
+import { causeOf, detailsOf } from "./details.js";
 import { byId, sized } from "./dom.js";
 import { rankList } from "./format.js";
 import { followGestures } from "./gestures.js";
@@ -33,6 +33,8 @@ export class Timeline {
   constructor(overview, { about, tables }, curves, palette) {
     this.palette = palette;
     this.command = overview.about.command;
+    /** @type {number[]} */
+    this.run = overview.about.run;
     this.isOfSomeRanks = Boolean(overview.about.chosenRanks);
     /** @type {string[]} */
     this.kinds = about.kinds;
@@ -229,10 +231,13 @@ export class Timeline {
     const span = start < 0 ? null : await this.spanOf(finding);
     this.search.clear();
     this.view.show(this.view.first, this.view.last);
-    this.show({ ranks: [rank, waiter], ...(start < 0 ? {} : { from: start, to: end }) });
+    // A finding without a moment compares its rank with the others, over the whole run.
+    const [from, to] = start < 0 ? this.run : [start, end];
+    const other = this.layout.ranks.find((one) => one.rank !== rank)?.rank ?? -1;
+    this.show({ ranks: [rank, start < 0 ? other : waiter, span ? causeOf(span) : -1], from, to });
     if (span) this.scrollTo(this.layout.boxOf.get(span.layer.track[span.index]));
     await this.select(span);
-    this.scene.band = start < 0 ? null : [start, end];
+    this.scene.band = [from, to];
     return this.draw();
   }
 
