@@ -1,6 +1,7 @@
 #include "core/spool.h"
 
 #include "core/array.h"
+#include "core/block_queue.h"
 #include "core/failure.h"
 #include "core/files.h"
 #include "core/records.h"
@@ -19,7 +20,7 @@
 #include <sys/timex.h>
 #include <unistd.h>
 
-enum { MEMORY_SPOOL_LIMIT = 64 << 20 };
+enum { MEMORY_SPOOL_LIMIT = 64 << 20, PARKING_SHARE_OF_LIMIT = 32 };
 
 struct slot {
     struct block_header *block;
@@ -302,7 +303,33 @@ static bool append_to_log(struct block_header *block, enum loss_cause *cause)
     }
     memset((uint8_t *)(block + 1) + block->size, 0, size - sizeof *block - block->size);
     block->checksum = block_checksum(block);
-    return file_write_at(spool.log_fd, block, size, atomic_fetch_add(&spool.log_size, size));
+    uint64_t offset = atomic_fetch_add(&spool.log_size, size);
+    return block_queue_add(block, offset) || file_write_at(spool.log_fd, block, size, offset);
+}
+
+static struct block_header *new_parking_place(void)
+{
+    struct block_header *block = NULL;
+    enum loss_cause cause;
+    pthread_mutex_lock(&spool.lock);
+    if (spool.live_size < spool.limit / PARKING_SHARE_OF_LIMIT &&
+        has_room(SPOOL_BLOCK_SIZE, &cause))
+        block = add_slot(true);
+    pthread_mutex_unlock(&spool.lock);
+    return block ? block + 1 : NULL;
+}
+
+static bool write_parked(const struct block_header *block, uint64_t offset)
+{
+    return file_write_at(spool.log_fd, block, block_logged_size(block), offset);
+}
+
+/* Where `live` is not mapped, a block that waited would be lost in a kill while later ones are not.
+ */
+void spool_start_queue(void)
+{
+    if (spool.header && spool.medium.mapped)
+        block_queue_start((struct block_store){new_parking_place, write_parked});
 }
 
 bool spool_log_block(struct block_header *block, enum loss_cause *cause)
@@ -361,6 +388,8 @@ void spool_close(bool complete, int *live_fd, int *log_fd)
     spool.closed = true;
     while (spool.writers)
         sched_yield();
+    if (spool.header)
+        block_queue_stop();
     if (spool.header)
         spool.header->complete = complete;
     spool_save();

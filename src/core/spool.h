@@ -22,6 +22,9 @@ const char *spool_parent(const char *chosen);
  * place. False only if there is not even that. */
 bool spool_open(const struct spool_settings *settings);
 
+/* From here on a thread of ours writes the full blocks (block_queue.h), until spool_close. */
+void spool_start_queue(void);
+
 /* Gives an open spool to another job or rank. Its folder is renamed to match. */
 void spool_assign(uint64_t job, int rank, int ranks);
 
@@ -37,7 +40,7 @@ struct block_header *spool_take_block(enum loss_cause *cause);
 void spool_return_block(struct block_header *block);
 struct block_header *spool_journal_block(void);
 
-/* Appends the block to the log and empties it; or leaves it as it is, and gives the cause. */
+/* Sends the block to the log and empties it; or leaves it as it is, and gives the cause. */
 bool spool_log_block(struct block_header *block, enum loss_cause *cause);
 
 /* Pairs the counter with the kernel's clocks, and saves what is not mapped. The last beat is the

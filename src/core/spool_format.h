@@ -2,7 +2,10 @@
  *
  * A spool is a folder with two files. `live` is a header and then one block for each lane; it is
  * mapped, so it outlasts a killed process. A lane's block is appended to `log` when it is full,
- * and then reused. Lane 0 is the journal; each of the others is one thread's at a time. */
+ * and then reused. Lane 0 is the journal; each of the others is one thread's at a time.
+ *
+ * A lane that no thread ever takes is a parking place. Behind its header, which says that it is
+ * empty, it may hold another lane's block as the log will have it. */
 #ifndef RANKTRACE_CORE_SPOOL_FORMAT_H
 #define RANKTRACE_CORE_SPOOL_FORMAT_H
 

@@ -153,6 +153,7 @@ void recording_start(bool inside_cuda)
     own.has_gpu = gpu_start(&own.recording.options, inside_cuda);
     is_gpu_memory = own.has_gpu ? gpu_holds : NULL;
     scheduler_start(!inside_cuda);
+    spool_start_queue();
     heartbeat_start();
     cpu_sampling_start(&own.recording.options);
     control_start_unlinked(&own.recording);

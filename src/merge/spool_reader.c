@@ -112,11 +112,33 @@ static void copy_live_block(struct spool_reader *spool, int live_fd, uint32_t la
             file_read_at(live_fd, spool->live_blocks.at + copy, block.size, offset + sizeof block);
         file_read_at(live_fd, &after, sizeof after, offset);
         if (after.sequence == block.sequence && after.size >= block.size) {
-            (void)ARRAY_PUSH(&spool->blocks, (struct block_place){lane, true, size < block.size,
-                                                                  block.sequence, size, copy});
+            (void)ARRAY_PUSH(&spool->blocks,
+                             (struct block_place){lane, true, size < block.size, false,
+                                                  block.sequence, size, copy});
             return;
         }
     }
+}
+
+/* One whose checksum is wrong was being replaced, and so is in the log, or is still live. */
+static void copy_parked_block(struct spool_reader *spool, int live_fd, uint32_t lane)
+{
+    uint64_t offset = ((uint64_t)lane + 1) * SPOOL_BLOCK_SIZE;
+    struct block_header headers[2];
+    if (file_read_at(live_fd, headers, sizeof headers, offset) != sizeof headers ||
+        headers[0].size || !looks_like_block(&headers[1]))
+        return;
+    size_t size = block_logged_size(&headers[1]);
+    size_t copy = spool->live_blocks.count;
+    struct block_header *block = allocate(1, size);
+    if (block && file_read_at(live_fd, block, size, offset + sizeof *block) == size &&
+        block->size == headers[1].size && block->checksum == block_checksum(block) &&
+        ARRAY_RESIZE(&spool->live_blocks, copy + block->size + BLOCK_OVERRUN)) {
+        memcpy(spool->live_blocks.at + copy, block + 1, block->size);
+        (void)ARRAY_PUSH(&spool->blocks, (struct block_place){block->lane, false, false, true,
+                                                              block->sequence, block->size, copy});
+    }
+    free(block);
 }
 
 static uint64_t size_of(int fd)
@@ -126,11 +148,14 @@ static uint64_t size_of(int fd)
 }
 
 /* The header is read first: what it counts had been stored by then, though a thread may be adding
- * more. The journal comes last, so that it defines what the other lanes refer to. */
+ * more. The journal comes last, so that it defines what the other lanes refer to. Blocks are then
+ * sought in the order in which they move on: parked, and logged. */
 static void copy_live_blocks(struct spool_reader *spool, int live_fd)
 {
     for (int64_t lane = ((int64_t)size_of(live_fd) - 1) / SPOOL_BLOCK_SIZE - 1; lane >= 0; lane--)
         copy_live_block(spool, live_fd, (uint32_t)lane);
+    for (int64_t lane = ((int64_t)size_of(live_fd) - 1) / SPOOL_BLOCK_SIZE - 1; lane > 0; lane--)
+        copy_parked_block(spool, live_fd, (uint32_t)lane);
 }
 
 /* A write that failed or was killed leaves a hole, after which the next block has to be sought. */
@@ -147,7 +172,7 @@ static void index_log(struct spool_reader *spool)
         offset += i * sizeof *window;
         if (i == count)
             continue;
-        struct block_place place = {window[i].lane,     false,          false,
+        struct block_place place = {window[i].lane,     false,          false, false,
                                     window[i].sequence, window[i].size, offset};
         if (!ARRAY_PUSH(&spool->blocks, place))
             return;
@@ -182,7 +207,7 @@ static void drop_later_blocks(struct spool_reader *spool, uint64_t logged_before
                 live = blocks[end];
         uint64_t first_later = live.sequence + (live.live && live.size == 0);
         for (size_t i = first; i < end; i++)
-            if (blocks[i].live || blocks[i].offset < logged_before ||
+            if (blocks[i].live || (!blocks[i].parked && blocks[i].offset < logged_before) ||
                 blocks[i].sequence < first_later)
                 blocks[kept++] = blocks[i];
     }
@@ -223,7 +248,7 @@ struct block_stream block_stream_at(const struct spool_reader *spool, size_t fir
 
 static const uint8_t *load(struct block_stream *stream, const struct block_place *place)
 {
-    if (place->live)
+    if (place->live || place->parked)
         return stream->spool->live_blocks.at + place->offset;
     if (!stream->buffer && !(stream->buffer = allocate(1, SPOOL_BLOCK_SIZE + BLOCK_OVERRUN)))
         return NULL;

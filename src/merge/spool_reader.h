@@ -16,9 +16,9 @@ enum { BLOCK_OVERRUN = RECORD_MAX_SIZE + 1 };
 
 struct block_place {
     uint32_t lane;
-    bool live, cut;
+    bool live, cut, parked;
     uint64_t sequence, size;
-    uint64_t offset; /* in the log, or for a live block in the reader's copies */
+    uint64_t offset; /* in the log, or for a live or parked block in the reader's copies */
 };
 
 struct spool_reader {

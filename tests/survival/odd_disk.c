@@ -1,5 +1,6 @@
 /* Preloaded, it makes every file system look as ODD_DISK says: `network` is NFS, and `refusing`
- * reserves no room for a spool, not even in memory. */
+ * reserves no room for a spool, not even in memory. Where ranktrace's own thread writes, `stalling`
+ * never answers and `failing` gives an error; both then make a file of their name. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -8,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -36,4 +38,19 @@ int posix_fallocate(int fd, off_t offset, off_t size)
     snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
     bool is_spool = readlink(link, path, sizeof path - 1) > 0 && strstr(path, "ranktrace-");
     return is_spool && is("refusing") ? ENOSPC : real(fd, offset, size);
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved */
+ssize_t pwrite(int fd, const void *data, size_t size, off_t offset)
+{
+    ssize_t (*real)(int, const void *, size_t, off_t) = dlsym(RTLD_NEXT, "pwrite");
+    char thread[17] = "";
+    prctl(PR_GET_NAME, thread);
+    if (strcmp(thread, "ranktrace") != 0 || !(is("stalling") || is("failing")))
+        return real(fd, data, size, offset);
+    close(creat(is("stalling") ? "stalling" : "failing", 0600));
+    while (is("stalling"))
+        pause();
+    errno = EIO;
+    return -1;
 }

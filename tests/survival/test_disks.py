@@ -12,7 +12,7 @@ import h5py
 import pytest
 
 from runs.test_trouble import lost, ring
-from survival.victims import Victim, preloading, recover, recovered, wait_until
+from survival.victims import Victim, assert_holds, preloading, recover, recovered, wait_until
 from traced_jobs import (
     BUILD,
     RANKTRACE,
@@ -96,6 +96,25 @@ def test_a_rank_that_cannot_record_is_named_and_the_others_go_on(tmp_path):
     assert run.trace.rows("losses", "rank", "count") == [(1, -1)]
     assert list(run.trace["mpi/sends"]["rank"]) == [0] * 10
     assert run.spools == []
+
+
+def test_a_stalled_disk_holds_up_no_call_and_the_waiting_blocks_survive_a_kill(tmp_path):
+    shim = preloading("tests/survival/libodd_disk.so")
+    with Victim(tmp_path, "busy", 10**9, ranks=1, prefix=shim, ODD_DISK="stalling") as victim:
+        wait_until((tmp_path / "stalling").exists)
+        (stalled,) = victim.progress()
+        going_on = victim.wait_for(lambda noted: noted.messages > stalled.messages + 10_000)
+        assert_holds(recovered(tmp_path), [going_on])
+        victim.kill()
+        assert_holds(recovered(tmp_path), victim.progress(), exactly=True)
+
+
+def test_blocks_that_could_not_be_written_are_merged_from_where_they_wait(tmp_path):
+    shim = preloading("tests/survival/libodd_disk.so")
+    command = [*shim, program("tests/programs/messages"), "ring", ROUNDS]
+    trace = traced(tmp_path, 1, *command, ODD_DISK="failing").trace
+    assert (tmp_path / "failing").exists()
+    assert (len(trace.messages), len(trace["losses"])) == (ROUNDS, 0)
 
 
 def test_a_writer_that_dies_costs_neither_the_job_nor_the_old_trace(tmp_path):
