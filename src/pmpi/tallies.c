@@ -2,25 +2,24 @@
 
 #include "core/lane.h"
 
-#include <errno.h>
-#include <stdlib.h>
-
 /* A program with ever new tags would fill the spool before its window came. So when that many
  * tallies have been written for want of room, messages are counted no more, and get no seq. */
-enum { FEWEST = 64, MOST = 1 << 18, MOST_SPILLED = 4 << 20 };
+enum { FEWEST = 64, GROWTH = 4, MOST = 1 << 18, MOST_SPILLED = 4 << 20 };
 
 struct tally {
     struct envelope envelope;
     int64_t count;
 };
 
-static struct tally first_slots[FEWEST];
+/* The table of each size lies behind that of the last, and only what is used takes memory. On the
+ * heap, each thread's arena would keep a table of the largest size. */
+static struct tally room[MOST * GROWTH / (GROWTH - 1)];
 
 static struct {
     struct tally *slots;
     size_t size, used, spilled;
     bool gave_up;
-} tallies = {.slots = first_slots, .size = FEWEST};
+} tallies = {.slots = room, .size = FEWEST};
 
 static inline struct tally *slot_of(struct tally *slots, size_t size, struct envelope envelope)
 {
@@ -34,24 +33,20 @@ static inline struct tally *slot_of(struct tally *slots, size_t size, struct env
 
 static void use_slots(struct tally *slots, size_t size)
 {
-    if (tallies.slots == first_slots)
-        memset(first_slots, 0, sizeof first_slots);
-    else
-        free(tallies.slots);
-    tallies.slots = slots;
+    tallies.slots = memset(slots, 0, size * sizeof *slots);
     tallies.size = size;
 }
 
 static bool grow(void)
 {
-    size_t size = tallies.size * 4;
-    struct tally *slots = size <= MOST ? calloc(size, sizeof *slots) : NULL;
-    if (!slots)
+    struct tally *old = tallies.slots;
+    size_t size = tallies.size;
+    if (size == MOST)
         return false;
-    for (size_t i = 0; i < tallies.size; i++)
-        if (tallies.slots[i].count)
-            *slot_of(slots, size, tallies.slots[i].envelope) = tallies.slots[i];
-    use_slots(slots, size);
+    use_slots(old + size, size * GROWTH);
+    for (size_t i = 0; i < size; i++)
+        if (old[i].count)
+            *slot_of(tallies.slots, tallies.size, old[i].envelope) = old[i];
     return true;
 }
 
@@ -59,10 +54,7 @@ static __attribute__((noinline)) bool add_new(struct envelope envelope)
 {
     if (tallies.gave_up && envelope_kind(envelope) != ENVELOPE_COLLECTIVE)
         return true;
-    int saved_errno = errno;
-    bool has_room = tallies.used * 2 < tallies.size || grow();
-    errno = saved_errno;
-    if (!has_room) {
+    if (tallies.used * 2 >= tallies.size && !grow()) {
         tallies.spilled += tallies.used;
         return false;
     }
@@ -94,7 +86,7 @@ void tallies_write(unsigned pause)
     for (size_t i = 0; i < tallies.size; i++)
         if (tallies.slots[i].count)
             write_one(pause, tallies.slots[i].envelope, tallies.slots[i].count);
-    use_slots(first_slots, FEWEST);
+    use_slots(room, FEWEST);
     tallies.used = 0;
     if (tallies.spilled >= MOST_SPILLED && !tallies.gave_up) {
         tallies.gave_up = true;

@@ -5,7 +5,7 @@
 
 #include "pmpi/envelope.h"
 
-/* False if there is no room until the tallies have been written. Keeps errno. */
+/* False if there is no room until the tallies have been written. */
 bool tallies_add(struct envelope envelope);
 
 /* Moves them into the calling thread's lane, as those of that pause. */
