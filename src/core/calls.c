@@ -1,55 +1,19 @@
 #include "core/calls.h"
 
-static inline __attribute__((always_inline)) void enter(struct call *call, enum table table,
-                                                        uint32_t site, const int64_t *since)
+void call_leave_unusually(uint32_t depth, enum table table, bool stored, struct leave_record record)
 {
     struct lane *lane = &this_lane;
-    call->table = table;
-    call->site = site;
-    call->depth = lane->depth++;
-    if (!lane_reserve(lane)) {
-        call->begin = NULL;
-        return;
-    }
-    /* Read last, so that making room is not counted as the call's time. */
-    int64_t start = since ? *since : clock_now();
-    call->start = start;
-    call->begin = lane->cursor;
-    call->time_before = lane->last[CODING_TIME];
-    call->end = fill_enter(lane, (struct enter_record){start, site});
-    lane_commit(lane, call->end);
-}
-
-void call_enter(struct call *call, enum table table, uint32_t site)
-{
-    enter(call, table, site, NULL);
-}
-
-void call_enter_since(struct call *call, enum table table, uint32_t site, int64_t start)
-{
-    enter(call, table, site, &start);
-}
-
-static inline __attribute__((always_inline)) void leave(const struct call *call, int64_t end,
-                                                        uint32_t result)
-{
-    struct lane *lane = &this_lane;
-    int64_t abandoned = (int64_t)lane->depth - call->depth - 1;
-    lane->depth = call->depth;
-    if (!call->begin) {
+    int64_t abandoned = (int64_t)lane->depth - depth - 1;
+    lane->depth = depth;
+    if (!stored) {
         lane->lost_poll = false;
-        lane_lose(lane, call->table);
+        lane_lose(lane, table);
         return;
     }
     if (abandoned > 0)
         put_abandon(lane, (struct abandon_record){abandoned});
     if (lane_reserve(lane) || lane_has_spare_room(lane))
-        lane_commit(lane, fill_leave(lane, (struct leave_record){end, result}));
-}
-
-void call_leave(const struct call *call, uint32_t result)
-{
-    leave(call, clock_now(), result);
+        lane_commit(lane, fill_leave(lane, record));
 }
 
 static struct poll_tally *find_tally(const struct lane *lane, uint32_t site)
@@ -93,7 +57,7 @@ void call_leave_fruitless(const struct call *call)
             lane_lose(lane, call->table);
         lane->lost_poll = true;
     } else if (lane->cursor != call->end || lane->last[CODING_TIME] != call->start) {
-        leave(call, end, 0); /* something happened inside it */
+        call_leave_at(call, end, 0); /* something happened inside it */
     } else {
         lane->depth = call->depth;
         lane->last[CODING_TIME] = call->time_before;

@@ -26,9 +26,9 @@ struct lane {
 extern _Thread_local struct lane this_lane __attribute__((tls_model("initial-exec")));
 
 /* Gives the lane an empty block, or its first. Keeps errno. */
-bool lane_refill(struct lane *lane);
+__attribute__((cold)) bool lane_refill(struct lane *lane);
 void lane_stop(struct lane *lane, enum loss_cause cause);
-void lane_lose(const struct lane *lane, enum table table);
+__attribute__((cold)) void lane_lose(const struct lane *lane, enum table table);
 
 /* Whether a stopped lane can still store the end of a call whose beginning it holds. */
 bool lane_has_spare_room(const struct lane *lane);
@@ -36,9 +36,14 @@ bool lane_has_spare_room(const struct lane *lane);
 /* For records with a tail, which put_ would leave out: the fields first, then this. */
 void lane_commit_tail(struct lane *lane, uint8_t *at, const void *tail, size_t size);
 
+static inline bool lane_has_room(const struct lane *lane)
+{
+    return __builtin_expect(lane->cursor < lane->limit, 1);
+}
+
 static inline bool lane_reserve(struct lane *lane)
 {
-    return __builtin_expect(lane->cursor < lane->limit, 1) || lane_refill(lane);
+    return lane_has_room(lane) || lane_refill(lane);
 }
 
 static inline void lane_commit(struct lane *lane, uint8_t *end)
@@ -54,20 +59,30 @@ static inline __attribute__((always_inline)) uint8_t *lane_encode(struct lane *l
     bool far = coding == CODING_HANDLE && (value ^ (uint64_t)lane->last[coding]) >> 26;
     if (far)
         handle_swap(lane->last);
+    /* The usual cases, which the general code below would write the same. */
+    if ((coding == CODING_HANDLE || coding == CODING_COMM) &&
+        __builtin_expect(field == lane->last[coding], 1)) {
+        *at = far;
+        return at + 1;
+    }
+    if (coding == CODING_SIGNED && __builtin_expect(value < 64, 1)) {
+        *at = (uint8_t)(value << 1);
+        return at + 1;
+    }
     if (coding < CODING_DELTAS) {
         value -= (uint64_t)lane->last[coding];
         lane->last[coding] = field;
+    }
+    /* Whether a time takes one byte or two cannot be predicted, so it always takes two. */
+    if (coding == CODING_TIME && __builtin_expect(value < 1 << 13, 1)) {
+        at[0] = (uint8_t)(value << 1 | 0x80);
+        at[1] = (uint8_t)(value >> 6);
+        return at + 2;
     }
     if (coding < CODING_DELTAS || coding == CODING_SIGNED)
         value = value << 1 ^ -(value >> 63);
     if (coding == CODING_HANDLE)
         value = value << 1 | far;
-    /* Whether a time takes one byte or two cannot be predicted, so it always takes two. */
-    if (coding == CODING_TIME && __builtin_expect(value < 1 << 14, 1)) {
-        at[0] = (uint8_t)(value | 0x80);
-        at[1] = (uint8_t)(value >> 7);
-        return at + 2;
-    }
     for (; __builtin_expect(value >= 0x80, 0); value >>= 7)
         *at++ = (uint8_t)(value | 0x80);
     *at++ = (uint8_t)value;

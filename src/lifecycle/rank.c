@@ -131,6 +131,7 @@ bool rank_start(int result)
         describe_mpi_library(pmpi_version());
         record_predefined_comms();
         awaiting_start();
+        posted_start();
     }
     control_start_as_rank(rank.recording, &rank.job, rank.link->member, rank.link->members);
     if (has_spool)

@@ -151,6 +151,8 @@ static int64_t request_at(const struct awaited *awaited, int index)
 static bool is_complete(int64_t request)
 {
     uintptr_t word = 0;
+    if (request && request == always_complete_request)
+        return true;
     return completion_offset &&
            memory_copy(&word, (uintptr_t)request + completion_offset, sizeof word) && word == 1;
 }

@@ -68,7 +68,10 @@ extern int64_t fortran_requests[FORTRAN_REQUESTS];
 static inline int64_t awaiting_fortran_request(MPI_Fint handle, int64_t request)
 {
 #ifdef OPEN_MPI
-    fortran_requests[(unsigned)handle % FORTRAN_REQUESTS] = request;
+    /* It seldom changes, and a store would take the cache line from the other threads. */
+    int64_t *known = &fortran_requests[(unsigned)handle % FORTRAN_REQUESTS];
+    if (*known != request)
+        *known = request;
 #endif
     (void)handle;
     return request;

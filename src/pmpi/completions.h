@@ -4,58 +4,86 @@
 #ifndef RANKTRACE_PMPI_COMPLETIONS_H
 #define RANKTRACE_PMPI_COMPLETIONS_H
 
-#include "pmpi/followed.h"
-#include "pmpi/wrapper.h"
+#include "pmpi/watch.h"
 
-enum { WATCH_FEW = 16 };
-
-enum language { LANGUAGE_C, LANGUAGE_FORTRAN, LANGUAGE_F08 };
-
-/* Wait and Test null the handles, so they are copied before the call. */
-struct watch {
-    enum language language; /* the caller sets this and the next */
-    unsigned mode;
-    struct followed *claimed;
-    int count;
-    const void *requests;
-    MPI_Request *before;
-    MPI_Status *statuses;
-    void *allocated;
-    MPI_Request few_requests[WATCH_FEW];
-    MPI_Status few_statuses[WATCH_FEW];
-};
-
-void watch_handles(struct watch *watch, int count, const void *requests);
-MPI_Status *watch_statuses(struct watch *watch, int count, const void *requests,
-                           MPI_Status *statuses, int own);
-
-/* Gives the statuses to pass on: the program's, or `own` of ours. Each leave_ ends the watch. */
-static inline MPI_Status *watch_begin(struct watch *watch, int count, const void *requests,
-                                      MPI_Status *statuses, int own)
+/* `place` is the program's variable. */
+static inline void record_request(int64_t handle, const void *place, enum request_use use)
 {
-    if (!is_paused(watch->mode) || atomic_load_explicit(&followed_wildcards, memory_order_relaxed))
-        return watch_statuses(watch, count, requests, statuses, own);
-    watch->count = 0;
-    return statuses;
+    put_request(&this_lane, (struct request_record){handle, PLACE(place), use});
 }
 
-/* If not, a paused call needs no leave_. */
-static inline bool is_watching(const struct watch *watch)
+void record_cancel(int64_t handle, const void *place);
+void record_release(int64_t handle, const void *place);
+
+/* `class` is that of the request's error, or MPI_SUCCESS. */
+static inline void watch_complete(struct watch *watch, int index, const MPI_Status *status,
+                                  int class)
 {
-    return watch->count > 0;
+    if (!watch_was_live(watch, index) || class == MPI_ERR_PENDING)
+        return;
+    enum outcome outcome = class != MPI_SUCCESS && class != MPI_ERR_TRUNCATE ? OUTCOME_FAILED
+                           : status_cancelled(status)                        ? OUTCOME_CANCELLED
+                                                                             : OUTCOME_DONE;
+    struct complete_record record = {HANDLE(watch->before[index]),
+                                     watch_place(watch, index),
+                                     outcome,
+                                     status->MPI_SOURCE,
+                                     status->MPI_TAG,
+                                     arrived_bytes(status, class == MPI_ERR_TRUNCATE)};
+    if (!is_paused(watch->mode))
+        put_complete(&this_lane, record);
+    if (__builtin_expect(watch->claimed != NULL, 0))
+        watch->claimed = followed_complete(watch->mode, watch->claimed, index, record);
 }
 
-/* A call with a `flag` is a poll, and one that completes nothing is fruitless. */
-void leave_one(struct watch *watch, const struct call *call, int result, const int *index,
-               const int *flag);
-void leave_all(struct watch *watch, const struct call *call, int result, const int *flag);
+static inline void watch_leave(const struct watch *watch, const struct call *call, int result,
+                               bool fruitless)
+{
+    if (is_paused(watch->mode))
+        return;
+    if (fruitless && result == MPI_SUCCESS)
+        call_leave_fruitless(call);
+    else
+        wrapper_leave(call, result);
+}
+
+/* Each leave_ ends the call's record and the watch. A call with a `flag` is a poll, and one that
+ * completes nothing is fruitless. What is not inline takes copies, so that the wrapper's own can
+ * stay in registers. */
+__attribute__((cold)) void leave_one_failed(struct watch watch, struct call call, int result);
+__attribute__((cold)) void leave_all_failed(struct watch watch, struct call call, int result);
+
+static inline void leave_one(struct watch *watch, const struct call *call, int result,
+                             const int *index, const int *flag)
+{
+    if (result != MPI_SUCCESS) {
+        leave_one_failed(*watch, *call, result);
+        return;
+    }
+    int which = flag && !*flag ? -1 : index ? watch_from_zero(watch, *index) : 0;
+    watch_leave(watch, call, result, flag && !watch_was_live(watch, which));
+    watch_complete(watch, which, watch->statuses, MPI_SUCCESS);
+    watch_end(watch);
+}
+
+static inline void leave_all(struct watch *watch, const struct call *call, int result,
+                             const int *flag)
+{
+    if (result != MPI_SUCCESS) {
+        leave_all_failed(*watch, *call, result);
+        return;
+    }
+    int first = flag && !*flag ? watch->count : 0;
+    while (flag && first < watch->count && !watch_was_live(watch, first))
+        first++;
+    watch_leave(watch, call, result, flag && first == watch->count);
+    for (int i = first; i < watch->count; i++)
+        watch_complete(watch, i, &watch->statuses[i], MPI_SUCCESS);
+    watch_end(watch);
+}
+
 void leave_some(struct watch *watch, const struct call *call, int result, const int *done,
                 const int *indices, bool poll);
 void leave_start(struct watch *watch, const struct call *call, int result);
-
-/* `place` is the program's variable. */
-void record_request(int64_t handle, const void *place, enum request_use use);
-void record_cancel(int64_t handle, const void *place);
-void record_release(int64_t handle, const void *place);
 
 #endif

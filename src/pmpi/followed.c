@@ -22,16 +22,26 @@ struct followed {
 
 atomic_int followed_wildcards;
 
-struct posted posted_requests[1 << POSTED_BITS];
-
 static struct {
     struct followed *buckets[1 << BUCKET_BITS], *spares;
+    atomic_bool occupied[1 << BUCKET_BITS]; /* may be read without the lock */
     size_t with_unwritten;
 } table;
 
+static size_t bucket_number(int64_t handle)
+{
+    return hash_mix(0, (uint64_t)handle) >> (64 - BUCKET_BITS);
+}
+
 static struct followed **bucket_of(int64_t handle)
 {
-    return &table.buckets[hash_mix(0, (uint64_t)handle) >> (64 - BUCKET_BITS)];
+    return &table.buckets[bucket_number(handle)];
+}
+
+static void note_occupancy(int64_t handle)
+{
+    atomic_store_explicit(&table.occupied[bucket_number(handle)], *bucket_of(handle) != NULL,
+                          memory_order_relaxed);
 }
 
 /* One that is claimed may have completed, and its handle be another request's by now. */
@@ -47,6 +57,7 @@ static void link_entry(struct followed *entry)
 {
     entry->next = *bucket_of(entry->handle);
     *bucket_of(entry->handle) = entry;
+    note_occupancy(entry->handle);
 }
 
 static void unlink_entry(const struct followed *entry)
@@ -55,6 +66,7 @@ static void unlink_entry(const struct followed *entry)
     while (*link != entry)
         link = &(*link)->next;
     *link = entry->next;
+    note_occupancy(entry->handle);
 }
 
 /* Without memory a pause would miscount, so the lane stops. */
@@ -172,7 +184,8 @@ void followed_cancel(unsigned mode, int64_t request)
     if (!posted_find(request, &posted))
         posted = (struct posted){0};
     bool in_this_window = !is_paused(mode) && (posted.mode == mode || pause_number(mode) == 0);
-    if (in_this_window || envelope_kind(posted.envelope) == ENVELOPE_COLLECTIVE)
+    if (in_this_window || request == always_complete_request ||
+        envelope_kind(posted.envelope) == ENVELOPE_COLLECTIVE)
         return;
     pause_lock();
     const struct followed *entry = find(request);
@@ -198,8 +211,20 @@ void followed_free(unsigned mode, int64_t request, const void *place)
     pause_unlock(mode);
 }
 
+/* So that one thread's open wildcard receive does not make all others' waits take the lock. */
+static bool may_be_followed(const MPI_Request *requests, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (atomic_load_explicit(&table.occupied[bucket_number(HANDLE(requests[i]))],
+                                 memory_order_relaxed))
+            return true;
+    return false;
+}
+
 struct followed *followed_claim(const MPI_Request *requests, int count)
 {
+    if (!may_be_followed(requests, count))
+        return NULL;
     struct followed *claimed = NULL;
     pause_lock();
     for (int i = count; i-- > 0;) {
@@ -233,16 +258,17 @@ static void complete_paused(unsigned mode, struct followed *entry,
     put_complete(&this_lane, *completion);
 }
 
-void followed_complete(unsigned mode, struct followed **claimed, int index,
-                       struct complete_record completion)
+struct followed *followed_complete(unsigned mode, struct followed *claimed, int index,
+                                   struct complete_record completion)
 {
-    while (*claimed && (*claimed)->claimed_at != index + 1)
-        claimed = &(*claimed)->next_claimed;
-    struct followed *entry = *claimed;
+    struct followed **link = &claimed;
+    while (*link && (*link)->claimed_at != index + 1)
+        link = &(*link)->next_claimed;
+    struct followed *entry = *link;
     if (!entry)
-        return;
+        return claimed;
     pause_lock();
-    *claimed = entry->next_claimed;
+    *link = entry->next_claimed;
     entry->claimed_at = 0;
     if (is_paused(mode))
         complete_paused(mode, entry, &completion);
@@ -250,6 +276,7 @@ void followed_complete(unsigned mode, struct followed **claimed, int index,
     if (!entry->persistent)
         remove_entry(entry);
     pause_unlock(mode);
+    return claimed;
 }
 
 void followed_release(struct followed *claimed)

@@ -28,8 +28,9 @@ void followed_free(unsigned mode, int64_t request, const void *place);
 /* Before a call that may complete these requests, since afterwards another thread may have their
  * handles. Gives a list of the wildcard receives among them, which followed_release ends. */
 struct followed *followed_claim(const MPI_Request *requests, int count);
-void followed_complete(unsigned mode, struct followed **claimed, int index,
-                       struct complete_record completion);
+/* Gives what is left of the list. */
+struct followed *followed_complete(unsigned mode, struct followed *claimed, int index,
+                                   struct complete_record completion);
 void followed_release(struct followed *claimed);
 
 /* For the holder of the lock: writes down what has been posted and started in that pause. */

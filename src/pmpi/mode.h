@@ -19,7 +19,7 @@ extern atomic_uint wrappers_mode;
 
 static inline bool is_paused(unsigned mode)
 {
-    return mode & MODE_PAUSED;
+    return __builtin_expect(mode & MODE_PAUSED, 0);
 }
 
 static inline unsigned pause_number(unsigned mode)

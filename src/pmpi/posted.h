@@ -17,6 +17,13 @@ struct posted {
 
 extern struct posted posted_requests[1 << POSTED_BITS];
 
+/* The one handle that MPI gives to all sends that complete at once, or 0. Nobody waits for it and
+ * it cannot be cancelled, so it is not remembered: every thread would write to the same slot. */
+extern int64_t always_complete_request;
+
+/* Within MPI_Init, before any of the program's calls. */
+void posted_start(void);
+
 static inline struct posted *posted_slot(int64_t request)
 {
     return &posted_requests[(uint64_t)request * 0x9e3779b97f4a7c15U >> (64 - POSTED_BITS)];
@@ -31,10 +38,11 @@ static inline uint64_t posted_check(int64_t request, const struct posted *posted
 /* `request` is 0 for a blocking call. */
 static inline void posted_remember(unsigned mode, int64_t request, struct envelope envelope)
 {
+    if (!request || request == always_complete_request)
+        return;
     struct posted posted = {envelope, mode, 0};
     posted.check = posted_check(request, &posted);
-    if (request)
-        *posted_slot(request) = posted;
+    *posted_slot(request) = posted;
 }
 
 static inline bool posted_find(int64_t request, struct posted *posted)

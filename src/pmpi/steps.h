@@ -27,16 +27,15 @@
     MPI_Status own_status = {0};                                                                   \
     (status) = IS_IGNORED(status) ? &own_status : (status)
 
+#define NEW_WATCH                                                                                  \
+    struct watch_room room;                                                                        \
+    struct watch watch = {.language = LANGUAGE, .mode = mode}
 #define WATCH(count, requests, statuses, own)                                                      \
-    struct watch watch;                                                                            \
-    watch.language = LANGUAGE;                                                                     \
-    watch.mode = mode;                                                                             \
-    statuses = watch_begin(&watch, count, requests, statuses, own)
+    NEW_WATCH;                                                                                     \
+    statuses = watch_begin(&watch, &room, count, requests, statuses, own)
 #define WATCH_HANDLES(count, requests)                                                             \
-    struct watch watch;                                                                            \
-    watch.language = LANGUAGE;                                                                     \
-    watch.mode = mode;                                                                             \
-    watch_handles(&watch, count, requests)
+    NEW_WATCH;                                                                                     \
+    watch_handles(&watch, &room, count, requests, 0)
 #define WATCH_ONE_STATUS(count, requests, status) WATCH(count, requests, status, IS_IGNORED(status))
 #define WATCH_ALL_STATUSES(count, requests, statuses)                                              \
     WATCH(count, requests, statuses, IS_IGNORED(statuses) ? (count) : 0)

@@ -60,7 +60,7 @@ static inline void wrapper_begin(unsigned mode, struct call *call, const struct 
                                  const void *return_address)
 {
     if (is_paused(mode))
-        call->depth = this_lane.depth++;
+        *call = (struct call){.depth = this_lane.depth++};
     else
         wrapper_enter(call, callee, return_address);
 }
@@ -79,7 +79,7 @@ static inline bool has_taken_effect(int result)
 }
 
 /* The name of the code's class, as a text of the journal. */
-uint32_t error_text(int code);
+__attribute__((cold)) uint32_t error_text(int code);
 
 static inline void wrapper_leave(const struct call *call, int result)
 {

@@ -3,7 +3,6 @@
 #include "core/journal.h"
 #include "core/notes.h"
 #include "stack/context_tree.h"
-#include "stack/id_table.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -16,16 +15,16 @@ struct workspace {
     struct python_frame python[MAX_PYTHON_DEPTH + 1], borrowed[MAX_PYTHON_DEPTH];
 };
 
+struct id_table sites_by_address = ID_TABLE_EMPTY;
+
 static struct {
     atomic_bool stacks;
     pthread_key_t workspace;
-    /* By callee and return address, or by callee and frame. A return address in a library that can
-     * be unloaded carries the number of its image. */
-    struct id_table by_address, by_frame;
+    struct id_table by_frame;  /* and callee */
     struct id_table by_digest; /* of callee and stack; it saves the way down the tree */
     atomic_uint digests;
     _Atomic uint32_t newest_image;
-} sites = {.by_address = ID_TABLE_EMPTY, .by_frame = ID_TABLE_EMPTY, .by_digest = ID_TABLE_EMPTY};
+} sites = {.by_frame = ID_TABLE_EMPTY, .by_digest = ID_TABLE_EMPTY};
 
 static uint32_t site_at_frame(const struct callee *callee, uint32_t frame)
 {
@@ -141,8 +140,7 @@ uint32_t call_site_by_stack(const struct callee *callee, bool of_runtime)
 }
 
 /* A return address may belong to the next line, so the frame is the byte before it. */
-static __attribute__((noinline)) uint32_t find_site(const struct callee *callee,
-                                                    uintptr_t return_address)
+uint32_t call_site_find(const struct callee *callee, uintptr_t return_address)
 {
     if (sites.stacks)
         return call_site_by_stack(callee, false);
@@ -156,19 +154,13 @@ static __attribute__((noinline)) uint32_t find_site(const struct callee *callee,
             return site_at_frame(callee, context_tree_add_python_site(&frame));
     }
     uint64_t key = image && image->permanent ? return_address : code;
-    uint32_t site = image ? id_table_find(&sites.by_address, (uintptr_t)callee, key) : 0;
+    uint32_t site = image ? id_table_find(&sites_by_address, (uintptr_t)callee, key) : 0;
     if (!site) {
         site = site_at_frame(callee, context_tree_add_site(code));
         if (image)
-            id_table_add(&sites.by_address, (uintptr_t)callee, key, site);
+            id_table_add(&sites_by_address, (uintptr_t)callee, key, site);
     }
     return site;
-}
-
-uint32_t call_site(const struct callee *callee, const void *return_address)
-{
-    uint32_t site = id_table_find(&sites.by_address, (uintptr_t)callee, (uintptr_t)return_address);
-    return site ? site : find_site(callee, (uintptr_t)return_address);
 }
 
 size_t call_site_frames(uint32_t site, code_address *frames, size_t most)

@@ -6,6 +6,7 @@
 
 #include "core/options.h"
 #include "core/tables.h"
+#include "stack/id_table.h"
 #include "stack/images.h"
 
 /* Once there is a spool, and before any call is recorded; again does no harm. The caller may be
@@ -20,8 +21,18 @@ struct callee {
     const char *name, *success;
 };
 
+/* By callee and return address. One in a library that can be unloaded carries the number of its
+ * image, which only call_site_find can tell. */
+extern struct id_table sites_by_address;
+uint32_t call_site_find(const struct callee *callee, uintptr_t return_address);
+
 /* The site's id, for call_enter. The calling thread is within that call. */
-uint32_t call_site(const struct callee *callee, const void *return_address);
+static inline uint32_t call_site(const struct callee *callee, const void *return_address)
+{
+    uint32_t site = id_table_find(&sites_by_address, (uintptr_t)callee, (uintptr_t)return_address);
+    return __builtin_expect(site != 0, 1) ? site
+                                          : call_site_find(callee, (uintptr_t)return_address);
+}
 
 /* The same from a CUPTI callback, where only the stack tells the caller: without stacks the site
  * has no place. `of_runtime` says that the function is the CUDA runtime's. */

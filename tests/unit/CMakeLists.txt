@@ -2,7 +2,9 @@
 find_path(CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 
-set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+# ASan reports null pointers too. GCC's own check of a thread-local address reads the flags of an
+# `add` that the linker turns into a `lea`, and so fails at random.
+set(sanitizers -fsanitize=address,undefined -fno-sanitize=null -fno-sanitize-recover=all)
 get_target_property(sources portable SOURCES)
 add_library(portable_sanitized STATIC ${sources})
 target_link_libraries(portable_sanitized PUBLIC conventions)

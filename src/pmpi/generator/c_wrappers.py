@@ -21,7 +21,7 @@ def c_wrapper(wrapped: Wrapped) -> str:
     passed = ", ".join(f"{n}_wide" if n in wide else n for n in parameters)
     head = f"int wrap_{name}({declared or 'void'})"
     return f'\nEXPORTED {head} __asm__("MPI_{name}");' + definition(
-        head,
+        wrapped.attributes + head,
         [
             *wrapped.choice("__builtin_return_address(0)"),
             "if (!mode)",

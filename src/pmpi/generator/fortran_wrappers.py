@@ -59,8 +59,8 @@ def fortran_wrappers(wrapped: Wrapped) -> str:
 
     recording = wrapped.recording("return_address", ["REAL", "int result = *ierror"])
     text = definition(
-        f"static void fortran_{name}(struct fortran_entry *entry, const void *return_address, "
-        f"{declared})",
+        f"{wrapped.attributes}static void fortran_{name}(struct fortran_entry *entry, "
+        f"const void *return_address, {declared})",
         [
             f"void (*real)({', '.join(types.values())}) = fortran_real(entry);",
             *wrapped.choice("return_address"),

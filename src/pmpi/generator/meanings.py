@@ -6,7 +6,8 @@ import re
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-STEPS = ("always", "before", "awaits", "fruitless", "leave", "after", "paused", "query", "skip")
+STEPS: tuple[str, ...] = ("always", "before", "awaits", "fruitless", "leave", "after", "paused")
+STEPS += ("frequent", "query", "skip")
 
 
 @dataclass

@@ -27,6 +27,11 @@ class Wrapped:
             for i, (name, parameter) in enumerate(zip(names, self.function.parameters))
         }
 
+    @property
+    def attributes(self) -> str:
+        """What precedes the definition."""
+        return "__attribute__((flatten)) " if self.meaning.steps["frequent"] else ""
+
     def choice(self, return_address: str) -> list[str]:
         """The lines that leave the call's mode in `mode`."""
         mode = (
