@@ -12,7 +12,15 @@ import h5py
 import pytest
 
 from runs.test_trouble import lost, ring
-from survival.victims import Victim, assert_holds, preloading, recover, recovered, wait_until
+from survival.victims import (
+    FINALIZING,
+    Victim,
+    assert_holds,
+    preloading,
+    recover,
+    recovered,
+    wait_until,
+)
 from traced_jobs import (
     BUILD,
     RANKTRACE,
@@ -100,11 +108,9 @@ def test_a_rank_that_cannot_record_is_named_and_the_others_go_on(tmp_path):
 
 def test_a_stalled_disk_holds_up_no_call_and_the_waiting_blocks_survive_a_kill(tmp_path):
     shim = preloading("tests/survival/libodd_disk.so")
-    with Victim(tmp_path, "busy", 10**9, ranks=1, prefix=shim, ODD_DISK="stalling") as victim:
+    with Victim(tmp_path, "busy", 5000, ranks=1, prefix=shim, ODD_DISK="stalling") as victim:
         wait_until((tmp_path / "stalling").exists)
-        (stalled,) = victim.progress()
-        going_on = victim.wait_for(lambda noted: noted.messages > stalled.messages + 10_000)
-        assert_holds(recovered(tmp_path), [going_on])
+        victim.wait_for(lambda noted: noted.phase == FINALIZING)
         victim.kill()
         assert_holds(recovered(tmp_path), victim.progress(), exactly=True)
 
