@@ -43,13 +43,22 @@ def _sync(path: Path) -> None:
 
 
 @contextmanager
+def failure_named(target: Path) -> Iterator[None]:
+    """Turn any OSError into a TraceError that says which output could not be written."""
+    try:
+        yield
+    except OSError as error:
+        raise TraceError(f"cannot write {target}: {error.strerror or error}") from error
+
+
+@contextmanager
 def several(targets: Sequence[tuple[Path, str | None]], source: Path) -> Iterator[list[Path]]:
     """Give a path to write for each target, and move them all into place, in order, at the end.
 
     The targets are neighbours. One with a pattern is a folder, and replaces another folder only if
     every path in that matches. Any OSError becomes a TraceError that names the last target.
     """
-    try:
+    with failure_named(targets[-1][0]):
         for target, ours in targets:
             _require_replaceable(target, source, ours)
         places = [target.resolve() for target, _ in targets]
@@ -66,8 +75,6 @@ def several(targets: Sequence[tuple[Path, str | None]], source: Path) -> Iterato
                 draft.replace(place)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
-    except OSError as error:
-        raise TraceError(f"cannot write {targets[-1][0]}: {error.strerror or error}") from error
 
 
 @contextmanager

@@ -48,7 +48,7 @@ def show(
         print_lines([*said, *([""] if said and rows else []), *rows])
         return
     for remark in remarks:
-        print(f"ranktrace: {printable(remark)}", file=sys.stderr)
+        terminal.complain(remark)
     {"json": print_json, "csv": print_csv}[form](frame.iloc[:top])
 
 

@@ -12,6 +12,11 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
+def complain(message: str) -> None:
+    """Say one line on stderr."""
+    print(f"ranktrace: {printable(message)}", file=sys.stderr)
+
+
 def shorten(text: str, width: int) -> str:
     """Cut text to a width, showing that it was cut."""
     return text if len(text) <= width else text[: width - 3] + "..."

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from ranktrace import cli, installation
+from ranktrace import flags, installation
 from traced_jobs import RANKTRACE, ROOT, execute
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -49,7 +49,7 @@ def test_the_flags_of_every_recording_are_accepted(tmp_path):
 
 
 def test_the_flags_of_every_analysis_are_accepted(capsys):
-    parser = cli._parser()
+    parser = flags.parser()
     analyses = [words for words in examples() if words[0] not in installation.RECORDER_COMMANDS]
     assert len(analyses) > 5
     for words in analyses:

@@ -124,7 +124,7 @@ def test_a_cut_that_finds_no_room_gets_one_line_and_leaves_nothing(tmp_path, cap
     [
         ("-o old", 2, "say what to keep"),
         ("--ranks 3 -o old", 2, "there is no rank 3"),
-        ("--time 11s: -o old", 2, "the run ends at 10.0 s"),
+        ("--time 11s: -o old", 2, "only from 0 to 10.0 s"),
         ("--ranks 0 -o t.h5", 2, "is the trace that is being read"),
         ("--ranks 0 -o .", 2, "is not a file"),
         ("--ranks 0 -o none/new", 1, "cannot write none/new: No such file"),

@@ -15,10 +15,10 @@ import h5py
 import pytest
 
 from generated_trace import GeneratedTrace, small_job
-from ranktrace import cli
+from ranktrace import cli, flags
 from ranktrace.analysis.heat_map import ACTIVITIES
 
-PARSER = cli._parser()
+PARSER = flags.parser()
 PARSERS = next(action.choices for action in PARSER._actions if isinstance(action.choices, dict))
 EVERY_COMMAND = pytest.mark.parametrize("command", PARSERS)
 # What a command needs and the parser cannot demand.
@@ -54,7 +54,7 @@ def forms_of(command):
 def run(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("HDF5_USE_FILE_LOCKING", "FALSE")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(cli, "_parser", lambda: PARSER)
+    monkeypatch.setattr(flags, "parser", lambda: PARSER)
 
     def run(call):
         shutil.rmtree("written") if Path("written").is_dir() else Path("written").unlink(True)

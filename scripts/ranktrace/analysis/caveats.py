@@ -118,3 +118,8 @@ def _of_overhead(trace: Trace) -> Iterator[Finding]:
 def caveats(trace: Trace) -> list[Finding]:
     """Missing and incomplete ranks, losses, windows and our delays; each with its first rank."""
     return [*_of_ranks(trace), *_of_losses(trace), *_of_windows(trace), *_of_overhead(trace)]
+
+
+def lacks(trace: Trace) -> list[str]:
+    """The sentences of `caveats`."""
+    return [caveat["text"] for caveat in caveats(trace)]

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
-from ranktrace.selection import Window
+from ranktrace.analysis import pieces
+from ranktrace.selection import Window, nanoseconds
 from ranktrace.trace import Array, Trace
 
 _SPREAD = dict.fromkeys(("mean", "min", "max"), "float64")
@@ -42,17 +42,18 @@ def kernel_counters(
     """
     rows = _chosen(trace, "gpu/kernel_counters", ranks)
     if len(rows) and time:
-        rows = rows[_within(trace.read("cuda/calls", ["start"])["start"][rows["call"]], time)]
+        launched = trace.follow("cuda/calls", ["start"], rows["call"].to_numpy())["start"]
+        rows = rows[_within(launched, time)]
     if len(rows) and kernels:
         rows = rows[rows["name"].astype(str).str.contains(kernels, regex=False)]
     if rows.empty:
-        return pd.DataFrame(columns=list(_PER_KERNEL)).astype(_PER_KERNEL)
+        return pieces.no_rows(_PER_KERNEL)
     rows = rows.assign(seconds=rows["duration_ns"] / 1e9)
     totals = _totals(trace, rows, ["name", "metric"]).rename(columns={"samples": "launches"})
     totals["seconds"] /= totals["launches"]
     totals["longest"] = totals.groupby("name")["seconds"].transform("max")
     totals = totals.sort_values(["longest", "name"], ascending=[False, True], kind="stable")
-    return totals[list(_PER_KERNEL)].astype(_PER_KERNEL).reset_index(drop=True)
+    return pieces.typed(totals, _PER_KERNEL)
 
 
 def counter_samples(
@@ -72,7 +73,7 @@ def counter_samples(
     if len(rows) and time:
         rows = rows[_within(rows["start"].to_numpy(), time)]
     if rows.empty:
-        return pd.DataFrame(columns=list(_OVER_TIME)).astype(_OVER_TIME)
+        return pieces.no_rows(_OVER_TIME)
     rows = rows.assign(seconds=(rows["end"] - rows["start"]) / 1e9)
     if step:
         step_ns = max(round(step * 1e9), 1)
@@ -81,20 +82,16 @@ def counter_samples(
         rows["start"] = rows.groupby(["rank", "device"])["start"].transform("min")
     totals = _totals(trace, rows, ["rank", "device", "start", "metric"])
     totals["start"] /= 1e9
-    return totals[list(_OVER_TIME)].astype(_OVER_TIME)
+    return pieces.typed(totals, _OVER_TIME)
 
 
 def _chosen(trace: Trace, table: str, ranks: Sequence[int] | None) -> pd.DataFrame:
-    if table not in trace:
-        return pd.DataFrame()
-    rows = trace[table]
-    return rows if ranks is None else rows[rows["rank"].isin(ranks)]
+    return trace.table(table, ranks=ranks) if table in trace else pd.DataFrame()
 
 
 def _within(times: Array, window: Window) -> Array:
-    first, last = window
-    seconds = times / 1e9
-    return (seconds >= (-np.inf if first is None else first)) & (seconds < (last or np.inf))
+    first, last = nanoseconds(window)
+    return (times >= first) & (times < last)
 
 
 def _totals(trace: Trace, rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

@@ -9,8 +9,8 @@ import pandas as pd
 from ranktrace.analysis import waits
 from ranktrace.analysis.causes.host import Doing
 from ranktrace.analysis.causes.model import SITE, Model, most_first, words
-from ranktrace.analysis.causes.rows import totals
-from ranktrace.errors import UsageError
+from ranktrace.analysis.rows import totals
+from ranktrace.errors import require_choice
 from ranktrace.selection import Window
 from ranktrace.trace import Columns, Trace
 
@@ -66,10 +66,7 @@ def critical_path(
     ranks), "kind", "range" or "rank"; or "segment", for the path itself with `start` and `end`.
     `ranks` and `time` choose a part of the whole run's path.
     """
-    if by not in (*VIEWS, "segment"):
-        raise UsageError(
-            f"the path cannot be listed by {by!r}, only by {', '.join(VIEWS)} or segment"
-        )
+    require_choice("by", by, [*VIEWS, "segment"])
     return path_totals(Model(trace), by, ranks, time)
 
 

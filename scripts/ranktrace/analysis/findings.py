@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from ranktrace import schema
-from ranktrace.analysis import frames
+from ranktrace.analysis import frames, nccl
 from ranktrace.analysis.causes import blame
 from ranktrace.analysis.causes.host import Doing
 from ranktrace.analysis.causes.kinds import IN_NCCL, Wait
 from ranktrace.analysis.causes.lanes import Spans
 from ranktrace.analysis.causes.model import Model
-from ranktrace.analysis.causes.rows import alike, take, totals
 from ranktrace.analysis.caveats import Finding, caveats, undisturbed
+from ranktrace.analysis.rows import alike, take, totals
 from ranktrace.selection import Window, nanoseconds
 from ranktrace.terminal import counted, duration, place, rank_list, shorten
 from ranktrace.trace import Array, Columns, Trace
@@ -77,7 +77,7 @@ def _why(model: Model, rank: int, ns: float, spans: Columns) -> str:
     work = {**model.gpu.work, "ns": model.gpu.work["end"] - model.gpu.work["start"]}
     # NCCL's kernels take long because they wait.
     kernels = np.flatnonzero(work["doing"] == Doing.KERNEL)
-    work["ns"][kernels[model.job.matches(work["name"][kernels], ".*nccl(Dev)?Kernel.*")]] = 0
+    work["ns"][kernels[model.job.matches(work["name"][kernels], f"{nccl.KERNELS}.*")]] = 0
     ranges = {**model.job.ranges, "name": model.host.range_names, "ns": model.host.range_work}
     for rows in (work, ranges):
         name, more, ratio = blame.excess(rows, rank, lead_up)

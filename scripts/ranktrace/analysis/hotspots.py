@@ -6,6 +6,7 @@ import pandas as pd
 
 from ranktrace import schema
 from ranktrace.analysis import pieces
+from ranktrace.errors import require_choice
 from ranktrace.trace import Ranks, Trace
 
 _SAMPLES = "gpu/pc_samples"
@@ -64,8 +65,7 @@ def hotspots(
     names contain `function` count. The columns say where, and are then: samples, share, stall (the
     commonest reason), stall_share, meaning, and samples_REASON for each reason that occurs.
     """
-    if by not in GROUPINGS:
-        raise ValueError(f"by is {by!r}, and must be one of {', '.join(GROUPINGS)}")
+    require_choice("by", by, GROUPINGS)
     rows = _samples(trace, ranks)
     names = rows["function"].cat.categories
     rows = rows[rows["function"].isin([name for name in names if function in name])]

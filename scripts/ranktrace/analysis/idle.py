@@ -9,8 +9,8 @@ import pandas as pd
 
 from ranktrace.analysis.causes.host import Doing
 from ranktrace.analysis.causes.model import Model, most_first, words
-from ranktrace.analysis.causes.rows import totals
-from ranktrace.errors import UsageError
+from ranktrace.analysis.rows import totals
+from ranktrace.errors import require_choice
 from ranktrace.selection import Window
 from ranktrace.trace import Trace
 
@@ -30,8 +30,7 @@ def gpu_idle(
     `cause` the one that it waited for, or -1. `seconds` has its `share` of the run. By "stream"
     each is looked at alone, in a further column; by "reason" a row has only device and reason.
     """
-    if by not in VIEWS:
-        raise UsageError(f"idle time cannot be listed by {by!r}, only by {', '.join(VIEWS)}")
+    require_choice("by", by, VIEWS)
     model = Model(trace)
     rows = model.chosen(model.idle("queue" if by == "stream" else "device"), ranks, time)
     keys = ["device", "doing"] + ([] if by == "reason" else ["rank", "cause", "name", "site"])

@@ -10,7 +10,7 @@ import pandas as pd
 from ranktrace.analysis import call_tree, path_costs
 from ranktrace.analysis.folding import FRAME, NOWHERE, FoldedStacks, fold, number_rows
 from ranktrace.analysis.frames import PHASES
-from ranktrace.errors import UsageError
+from ranktrace.errors import UsageError, require_choice
 from ranktrace.schema import GPU_WORK
 from ranktrace.selection import Window
 from ranktrace.trace import Array, Trace
@@ -52,8 +52,7 @@ def call_paths(
     `attrs["call_sites_only"]` says that the chosen events have no full stacks, and
     `attrs["phases"]` holds the share of each phase.
     """
-    if metric not in _METRICS:
-        raise UsageError(f"the metric {metric!r} is none of {', '.join(_METRICS)}")
+    require_choice("metric", metric, _METRICS)
     if kernels is not None and metric not in ("gpu", "pc"):
         raise UsageError(f"the metric {metric} has no kernels to choose from")
     trace.chosen_ranks(ranks)

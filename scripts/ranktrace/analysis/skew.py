@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ranktrace.analysis import nccl, pieces, recorded
-from ranktrace.analysis.causes.rows import greatest
+from ranktrace.analysis.rows import greatest
 from ranktrace.errors import require_choice
 from ranktrace.selection import Window
 from ranktrace.trace import Array, Columns, Ranks, Trace, overlaps

@@ -8,8 +8,8 @@ import pandas as pd
 
 from ranktrace.analysis.causes.kinds import Wait
 from ranktrace.analysis.causes.model import SITE, Model, most_first, words
-from ranktrace.analysis.causes.rows import totals
-from ranktrace.errors import UsageError
+from ranktrace.analysis.rows import totals
+from ranktrace.errors import require_choice
 from ranktrace.selection import Window
 from ranktrace.trace import Columns, Trace
 
@@ -65,6 +65,5 @@ def wait_states(
     `by` may also be "pair" (kind, rank and cause), "cause", "rank" or "kind"; or "wait", for each
     one with its `start` and `end`, in order. `ranks` chooses those that waited.
     """
-    if by not in (*VIEWS, "wait"):
-        raise UsageError(f"waits cannot be listed by {by!r}, only by {', '.join(VIEWS)} or wait")
+    require_choice("by", by, [*VIEWS, "wait"])
     return wait_totals(Model(trace), by, ranks, time)

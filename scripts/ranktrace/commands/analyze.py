@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import argparse
-import sys
 
 import pandas as pd
 
 from ranktrace import output
+from ranktrace.analysis.caveats import lacks
 from ranktrace.analysis.critical_path import analyze
 from ranktrace.commands import answers
-from ranktrace.terminal import printable
+from ranktrace.terminal import complain
 from ranktrace.trace import Trace
 
 _SCREEN = 12
@@ -20,7 +20,7 @@ _IN_CSV = ["list", "kind", "rank", "cause", "name", "seconds", "share"]
 def run(arguments: argparse.Namespace) -> None:
     """Print both lists. In CSV they are one table, whose first column names the list."""
     with Trace(arguments.trace) as trace:
-        lists, said = analyze(trace), answers.remarks(trace)
+        lists, said = analyze(trace), lacks(trace)
     if arguments.form == "table":
         top = arguments.top or _SCREEN
         waits = answers.lines(lists["waits"], top) or ["None."]
@@ -28,7 +28,7 @@ def run(arguments: argparse.Namespace) -> None:
         output.print_lines([*said, "Wait states", *waits, "", "Critical path", *path])
         return
     for remark in said:
-        print(f"ranktrace: {printable(remark)}", file=sys.stderr)
+        complain(remark)
     lists = {key: frame.iloc[: arguments.top] for key, frame in lists.items()}
     if arguments.form == "json":
         output.print_json(lists)

@@ -1,4 +1,4 @@
-"""What `waits`, `critical-path`, `idle` and `analyze` share: their columns, and their remarks."""
+"""What `waits`, `critical-path`, `idle` and `analyze` share: their columns."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from ranktrace import output, terminal
-from ranktrace.analysis.caveats import caveats
+from ranktrace.analysis.caveats import lacks
 from ranktrace.output import Layout, number, percent
 from ranktrace.trace import Trace
 
@@ -51,16 +51,11 @@ def lines(frame: pd.DataFrame, top: int | None) -> list[str]:
     return output.table_lines(frame, layout, most, terminal.width())
 
 
-def remarks(trace: Trace) -> list[str]:
-    """What the trace lacks."""
-    return [caveat["text"] for caveat in caveats(trace)]
-
-
 def run(arguments: argparse.Namespace, analysis: Callable[..., pd.DataFrame], none: str) -> None:
     """Print an analysis that takes a view, ranks and a time; `none` in the place of no rows."""
     with Trace(arguments.trace) as trace:
         frame = analysis(trace, arguments.by, ranks=arguments.ranks, time=arguments.time)
-        said = remarks(trace)
+        said = lacks(trace)
     if arguments.form == "table":
         output.print_lines([*said, *(lines(frame, arguments.top) or [none])])
     else:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import argparse
 
+from ranktrace.analysis.caveats import lacks
 from ranktrace.analysis.diff import KINDS
-from ranktrace.commands import answers, tabular
+from ranktrace.commands import tabular
 from ranktrace.output import Layout
 from ranktrace.terminal import duration, size
 from ranktrace.trace import Trace
@@ -20,4 +21,4 @@ def run(arguments: argparse.Namespace) -> None:
     layout = [("name", what, str), *tabular.SPREAD, *_MORE]
     with Trace(arguments.trace) as trace:
         frame = KINDS[arguments.of](trace, **tabular.chosen(arguments))
-        tabular.show(arguments, frame, layout, answers.remarks(trace), f"{what}s")
+        tabular.show(arguments, frame, layout, lacks(trace), f"{what}s")

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import argparse
 
+from ranktrace.analysis.caveats import lacks
 from ranktrace.analysis.gpu import copies
-from ranktrace.commands import answers, tabular
+from ranktrace.commands import tabular
 from ranktrace.output import Layout, number
 from ranktrace.terminal import duration, size
 from ranktrace.trace import Trace
@@ -27,4 +28,4 @@ def run(arguments: argparse.Namespace) -> None:
     """Print the table."""
     with Trace(arguments.trace) as trace:
         frame = copies(trace, arguments.by, **tabular.chosen(arguments))
-        tabular.show(arguments, frame, _LAYOUT, answers.remarks(trace), "copies")
+        tabular.show(arguments, frame, _LAYOUT, lacks(trace), "copies")

@@ -11,6 +11,7 @@ import pandas as pd
 from ranktrace import output
 from ranktrace.analysis import gaps
 from ranktrace.analysis.counters import counter_samples, kernel_counters
+from ranktrace.commands import tabular
 from ranktrace.errors import UsageError
 from ranktrace.output import Layout, number
 from ranktrace.terminal import duration, rank_list, size
@@ -46,7 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
         per_kernel = held[:1] != [_SAMPLES] and not arguments.step
         if held and not per_kernel and (arguments.kernels or _SAMPLES not in held):
             raise UsageError("--kernels is for counters per kernel, and --step for those over time")
-        chosen = {"ranks": arguments.ranks, "time": arguments.time}
+        chosen = tabular.chosen(arguments)
         if per_kernel:
             frame = kernel_counters(trace, kernels=arguments.kernels, **chosen)
         else:

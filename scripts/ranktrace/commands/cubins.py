@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from ranktrace import output, terminal
+from ranktrace import drafts, output, terminal
 from ranktrace.analysis.cubins import cubin_bytes, cubins
 from ranktrace.errors import TraceError
 from ranktrace.trace import Trace
@@ -18,18 +18,14 @@ _LAYOUT: output.Layout = [
 ]
 
 
-def _write(path: Path, contents: bytes) -> None:
-    try:
+def _write(path: Path, contents: bytes, trace: Trace) -> None:
+    with drafts.failure_named(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         if path.exists() and path.read_bytes() != contents:
-            raise TraceError(
-                f"{path} exists and is not this cubin: remove it, or choose another -o"
-            )
-        partial = path.with_suffix(".partial")
-        partial.write_bytes(contents)
-        partial.replace(path)
-    except OSError as error:
-        raise TraceError(f"cannot write {path}: {error.strerror or error}") from error
+            advice = "remove it, or choose another -o"
+            raise TraceError(f"{path} exists and is not this cubin: {advice}")
+    with drafts.whole(path, trace.path) as draft:
+        draft.write_bytes(contents)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -42,6 +38,6 @@ def run(arguments: argparse.Namespace) -> None:
         elif arguments.output is not None:
             chosen = found.iloc[: arguments.top]
             for cubin, name in zip(chosen["cubin"], chosen["name"]):
-                _write(Path(arguments.output, name), cubin_bytes(trace, cubin))
+                _write(Path(arguments.output, name), cubin_bytes(trace, cubin), trace)
             remarks.append(f"Wrote {terminal.counted(len(chosen), 'cubin')} to {arguments.output}.")
         output.show(found, arguments.form, _LAYOUT, top=arguments.top, remarks=remarks)

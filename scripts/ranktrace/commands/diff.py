@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import argparse
 
+from ranktrace.analysis.caveats import lacks
 from ranktrace.analysis.diff import diff
 from ranktrace.analysis.recorded import present_ranks
-from ranktrace.commands import answers, tabular
+from ranktrace.commands import tabular
 from ranktrace.errors import TraceError
 from ranktrace.output import Layout, number
 from ranktrace.terminal import counted, duration, shorten
@@ -31,7 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
         limits = {"threshold": arguments.threshold, "min_time": arguments.min_time}
         frame = diff(before, after, kinds=arguments.of, names=arguments.names, **limits)
         traces = (before, after)
-        remarks = [f"{one.path}: {text}" for one in traces for text in answers.remarks(one)]
+        remarks = [f"{one.path}: {text}" for one in traces for text in lacks(one)]
         sizes = [len(present_ranks(one)) for one in traces]
     if sizes[0] != sizes[1]:
         remarks.append(f"The traces have {sizes[0]:,} and {counted(sizes[1], 'rank')}.")

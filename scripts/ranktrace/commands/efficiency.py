@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import argparse
 
+from ranktrace.analysis.caveats import lacks
 from ranktrace.analysis.efficiency import efficiency, useful_time
-from ranktrace.commands import answers, tabular
+from ranktrace.commands import tabular
 from ranktrace.output import Layout, number, percent
 from ranktrace.terminal import duration
 from ranktrace.trace import Trace
@@ -30,5 +31,5 @@ def run(arguments: argparse.Namespace) -> None:
     analysis = efficiency if arguments.by == "side" else useful_time
     with Trace(arguments.trace) as trace:
         frame = analysis(trace, **tabular.chosen(arguments))
-        remarks = answers.remarks(trace)
+        remarks = lacks(trace)
         tabular.show(arguments, frame, _LAYOUT, remarks, "time at which all ranks recorded")

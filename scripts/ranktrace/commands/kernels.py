@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import argparse
 
+from ranktrace.analysis.caveats import lacks
 from ranktrace.analysis.times import kernel_time
-from ranktrace.commands import answers, tabular
+from ranktrace.commands import tabular
 from ranktrace.output import Layout
 from ranktrace.terminal import duration
 from ranktrace.trace import Trace
@@ -22,4 +23,4 @@ def run(arguments: argparse.Namespace) -> None:
     """Print the table."""
     with Trace(arguments.trace) as trace:
         frame = kernel_time(trace, **tabular.chosen(arguments))
-        tabular.show(arguments, frame, _LAYOUT, answers.remarks(trace), "kernels")
+        tabular.show(arguments, frame, _LAYOUT, lacks(trace), "kernels")

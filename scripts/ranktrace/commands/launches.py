@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import argparse
 
+from ranktrace.analysis.caveats import lacks
 from ranktrace.analysis.launches import launch_latency, queue_depth
-from ranktrace.commands import answers, tabular
+from ranktrace.commands import tabular
 from ranktrace.output import Layout, number
 from ranktrace.terminal import duration
 from ranktrace.trace import Trace
@@ -38,5 +39,5 @@ def run(arguments: argparse.Namespace) -> None:
     analysis, layout = (launch_latency, _LATENCY) if by_kernel else (queue_depth, _DEPTH)
     with Trace(arguments.trace) as trace:
         frame = analysis(trace, **tabular.chosen(arguments))
-        remarks = answers.remarks(trace)
+        remarks = lacks(trace)
         tabular.show(arguments, frame, layout, remarks, "launches of GPU work")

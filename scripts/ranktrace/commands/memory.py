@@ -5,7 +5,8 @@ from __future__ import annotations
 import argparse
 
 from ranktrace.analysis import memory
-from ranktrace.commands import answers, tabular
+from ranktrace.analysis.caveats import lacks
+from ranktrace.commands import tabular
 from ranktrace.errors import UsageError
 from ranktrace.output import Layout, number
 from ranktrace.terminal import place, size
@@ -44,5 +45,5 @@ def run(arguments: argparse.Namespace) -> None:
         if by == "held" and arguments.form == "table":
             frame["place"] = list(map(place, frame["function"], frame["file"], frame["line"]))
         nothing = "memory still held" if by == "held" else "allocations"
-        remarks = answers.remarks(trace)
+        remarks = lacks(trace)
         tabular.show(arguments, frame, _LAYOUT, remarks, nothing)

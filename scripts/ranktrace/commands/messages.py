@@ -7,8 +7,9 @@ import argparse
 import pandas as pd
 
 from ranktrace import output
+from ranktrace.analysis.caveats import lacks
 from ranktrace.analysis.messages import message_matrix, message_sizes
-from ranktrace.commands import answers, tabular
+from ranktrace.commands import tabular
 from ranktrace.output import Layout, number
 from ranktrace.terminal import size
 from ranktrace.trace import Trace
@@ -43,6 +44,6 @@ def run(arguments: argparse.Namespace) -> None:
     analysis = message_matrix if arguments.by == "pair" else message_sizes
     with Trace(arguments.trace) as trace:
         frame = analysis(trace, **tabular.chosen(arguments))
-        tabular.show(arguments, frame, _LAYOUT, answers.remarks(trace), "messages")
+        tabular.show(arguments, frame, _LAYOUT, lacks(trace), "messages")
     if arguments.by == "pair" and arguments.form == "table" and (grid := _grid(frame)):
         output.print_lines(["", *grid])

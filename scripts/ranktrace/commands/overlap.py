@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import argparse
 
+from ranktrace.analysis.caveats import lacks
 from ranktrace.analysis.overlap import overlap
-from ranktrace.commands import answers, tabular
+from ranktrace.commands import tabular
 from ranktrace.output import Layout, number, percent
 from ranktrace.terminal import duration
 from ranktrace.trace import Trace
@@ -27,5 +28,5 @@ def run(arguments: argparse.Namespace) -> None:
     """Print the table."""
     with Trace(arguments.trace) as trace:
         frame = overlap(trace, **tabular.chosen(arguments))
-        remarks = answers.remarks(trace)
+        remarks = lacks(trace)
         tabular.show(arguments, frame, _LAYOUT, remarks, "GPU work")

@@ -6,7 +6,8 @@ import argparse
 from pathlib import Path
 
 from ranktrace import output
-from ranktrace.commands import answers, tabular
+from ranktrace.analysis.caveats import lacks
+from ranktrace.commands import tabular
 from ranktrace.errors import UsageError
 from ranktrace.plotting import plot_heat_map, plot_matrix, plot_timeline, save
 from ranktrace.trace import Trace
@@ -30,4 +31,4 @@ def run(arguments: argparse.Namespace) -> None:
         else:
             figure = plot_heat_map(trace, of, **chosen)
         save(figure, arguments.output, form, trace)
-        output.print_lines([*answers.remarks(trace), f"Wrote {arguments.output}."])
+        output.print_lines([*lacks(trace), f"Wrote {arguments.output}."])

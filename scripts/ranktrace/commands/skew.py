@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import argparse
 
+from ranktrace.analysis.caveats import lacks
 from ranktrace.analysis.skew import kernel_skew
-from ranktrace.commands import answers, tabular
+from ranktrace.commands import tabular
 from ranktrace.output import Layout, number
 from ranktrace.terminal import duration
 from ranktrace.trace import Trace
@@ -32,7 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
     with Trace(arguments.trace) as trace:
         chosen = tabular.chosen(arguments)
         frame = kernel_skew(trace, arguments.by, kernels=arguments.kernels, **chosen)
-        remarks = answers.remarks(trace)
+        remarks = lacks(trace)
     if remarks and len(frame):
         remarks.append(tabular.RENUMBERED)
     nothing = "kernel that two ranks ran" if arguments.by == "kernel" else "kernels"

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import argparse
 
+from ranktrace.analysis.caveats import lacks
 from ranktrace.analysis.stragglers import iteration_times, stragglers
-from ranktrace.commands import answers, tabular
+from ranktrace.commands import tabular
 from ranktrace.output import Layout, number, percent
 from ranktrace.terminal import counted, duration
 from ranktrace.trace import Trace
@@ -32,7 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
         else:
             frame = stragglers(trace, arguments.by, **chosen)
             nothing = f"straggler in {counted(frame.attrs['iterations'], 'iteration')}"
-        remarks = answers.remarks(trace)
+        remarks = lacks(trace)
     if marker := frame.attrs["iteration"]:
         kind, name = marker
         what = "is the" if kind == "range" else "ends with the"

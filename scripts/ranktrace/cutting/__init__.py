@@ -13,9 +13,7 @@ import pandas as pd
 from ranktrace import drafts, progress, schema
 from ranktrace.analysis import recorded
 from ranktrace.cutting import choice, restating
-from ranktrace.errors import UsageError
 from ranktrace.selection import Window
-from ranktrace.terminal import duration
 from ranktrace.trace import BLOCK_ROWS, Array, Columns, Ranks, Trace
 from ranktrace.writing import Draft, TableWriter, write_strings
 
@@ -39,7 +37,7 @@ def cut(
     result has a row for each table of the trace: table, rows, kept.
     """
     chosen = trace.chosen_ranks(ranks)
-    _require_something(trace, chosen, time)
+    recorded.extent(trace, chosen, time)
     with drafts.whole(path, trace.path) as draft, Draft(draft, "w+") as stream:
         marks = choice.choose(trace, chosen, time)
         rows = {table: np.flatnonzero(kept) for table, kept in marks.items()}
@@ -48,15 +46,6 @@ def cut(
         stream.require_written()
     sizes = [(table, trace.length(table), len(kept)) for table, kept in rows.items()]
     return pd.DataFrame(sizes, columns=["table", "rows", "kept"])
-
-
-def _require_something(trace: Trace, ranks: Array, time: Window | None) -> None:
-    windows, present = recorded.Recorded(trace, time), recorded.present_ranks(trace, ranks)
-    if not len(present):
-        raise UsageError(f"{trace.path}: none of those ranks has a record")
-    if not any(windows.on(rank).length for rank in present):
-        last = duration(windows.ranks["recorded_until"][present].max() / 1e9)
-        raise UsageError(f"{trace.path}: nothing was recorded in that time: the run ends at {last}")
 
 
 def _layout(trace: Trace, table: str) -> tuple[np.dtype[Any], dict[str, str], dict[str, Any]]:

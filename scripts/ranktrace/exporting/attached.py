@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ranktrace.analysis.causes.rows import joined, take
+from ranktrace.analysis.rows import joined, take
 from ranktrace.trace import Array, Columns, Trace
 
 _BLOCK_ROWS = 1 << 15

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ranktrace import drafts
-from ranktrace.analysis.caveats import caveats
+from ranktrace.analysis.caveats import lacks
 from ranktrace.errors import UsageError
 from ranktrace.exporting import records
 from ranktrace.exporting.arguments import Argument, Arguments
@@ -83,7 +83,7 @@ class _Writer:
         self.stream = Stream(request)
         self._arguments, self._flows = Arguments(self.stream), Flows(self.stream)
         self._streams, self._described = _stream_numbers(request.trace), 0
-        self._caveats = [caveat["text"] for caveat in caveats(request.trace)]
+        self._caveats = lacks(request.trace)
         self.steps: Counter[int] = Counter()
 
     def head(self, rank: int) -> bytes:

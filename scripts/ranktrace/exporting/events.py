@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ranktrace.analysis import gaps, pieces
-from ranktrace.analysis.causes.rows import joined, take
+from ranktrace.analysis.rows import joined, take
 from ranktrace.exporting.attached import Attached
 from ranktrace.exporting.nesting import Nesting
 from ranktrace.exporting.request import Request

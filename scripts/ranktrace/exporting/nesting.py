@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ranktrace.analysis.causes.rows import joined, take
+from ranktrace.analysis.rows import joined, take
 from ranktrace.trace import Array, Columns
 
 NO_PARENT = 0

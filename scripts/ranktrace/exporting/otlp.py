@@ -12,7 +12,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from ranktrace.analysis import recorded
-from ranktrace.analysis.caveats import caveats
+from ranktrace.analysis.caveats import lacks
 from ranktrace.exporting import protobuf as pb
 from ranktrace.exporting import records
 from ranktrace.exporting.arguments import Argument, Arguments
@@ -164,8 +164,8 @@ class _Writer:
 
     def _write_roots(self) -> None:
         trace, ranks, time = self._request.trace, self._request.ranks, self._request.time
-        lacks = "\n".join(caveat["text"] for caveat in caveats(trace))
-        about = [_same("event", "job", 1), *([_same("caveats", lacks, 1)] if lacks else [])]
+        said = "\n".join(lacks(trace))
+        about = [_same("event", "job", 1), *([_same("caveats", said, 1)] if said else [])]
         start, end = np.array(recorded.extent(trace, ranks, time))[:, None] + self._epoch
         ids = np.array([_JOB]), np.array([NO_PARENT])
         job = _Spans(*ids, _texts(self._program), start, end, about, _texts(""))

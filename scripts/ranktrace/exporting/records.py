@@ -8,7 +8,7 @@ from typing import Any, Union
 import numpy as np
 import pandas as pd
 
-from ranktrace.analysis.causes.rows import joined, take
+from ranktrace.analysis.rows import joined, take
 from ranktrace.trace import Array, Columns
 
 # The same bytes in every record, or an array of objects with those of each.

@@ -18,7 +18,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ranktrace import colours, drafts
-from ranktrace.analysis.caveats import caveats
+from ranktrace.analysis.caveats import lacks
 from ranktrace.terminal import printable, shorten
 from ranktrace.trace import Array, Trace
 
@@ -47,10 +47,10 @@ def picture(
     trace: Trace, title: str, size: tuple[float, float], notes: Sequence[str], foot: float = 0
 ) -> Figure:
     """An empty figure, in inches. Under its title stand the notes, and what the trace lacks."""
-    lacks = [shorten(caveat["text"], 200) for caveat in caveats(trace)]
-    if len(lacks) > _MOST_CAVEATS:
-        lacks[_MOST_CAVEATS:] = ["`ranktrace summary` lists more that the trace lacks."]
-    lines = [line for note in (*notes, *lacks) for line in textwrap.wrap(note, int(size[0] * 14))]
+    gaps = [shorten(text, 200) for text in lacks(trace)]
+    if len(gaps) > _MOST_CAVEATS:
+        gaps[_MOST_CAVEATS:] = ["`ranktrace summary` lists more that the trace lacks."]
+    lines = [line for note in (*notes, *gaps) for line in textwrap.wrap(note, int(size[0] * 14))]
     heading = 0.4 + _LINE_INCHES * len(lines)
     height = foot + size[1] + heading
     layout = ConstrainedLayoutEngine(rect=(0, foot / height, 1, size[1] / height))

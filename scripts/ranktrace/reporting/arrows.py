@@ -9,7 +9,7 @@ import numpy as np
 
 from ranktrace import schema
 from ranktrace.analysis import ipc, matching, nccl
-from ranktrace.analysis.causes.rows import alike, joined, pick, take
+from ranktrace.analysis.rows import alike, joined, pick, take
 from ranktrace.reporting.details import Held
 from ranktrace.reporting.packing import Rising
 from ranktrace.reporting.sources import is_of

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ranktrace import hdf5, schema
-from ranktrace.analysis.causes.rows import joined, pick, take
+from ranktrace.analysis.rows import joined, pick, take
 from ranktrace.reporting.packing import Block, Rising, Text
 from ranktrace.reporting.sources import TABLES, Sources, is_of
 from ranktrace.terminal import counted

@@ -13,8 +13,8 @@ from ranktrace.analysis import folding, gaps, nccl, recorded
 from ranktrace.analysis.causes.host import Doing
 from ranktrace.analysis.causes.kinds import Wait
 from ranktrace.analysis.causes.model import Model, words
-from ranktrace.analysis.causes.rows import alike, joined, take
 from ranktrace.analysis.matching import numbered
+from ranktrace.analysis.rows import alike, joined, take
 from ranktrace.reporting.packing import Text
 from ranktrace.selection import Window
 from ranktrace.trace import Array, Columns, overlaps

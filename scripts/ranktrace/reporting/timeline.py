@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ranktrace.analysis import pieces
-from ranktrace.analysis.causes.rows import take
+from ranktrace.analysis.rows import take
 from ranktrace.reporting import tracks
 from ranktrace.reporting.arrows import arrows
 from ranktrace.reporting.details import Held, add_details

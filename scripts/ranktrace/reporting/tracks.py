@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ranktrace.analysis.causes.lanes import Scale
-from ranktrace.analysis.causes.rows import take
+from ranktrace.analysis.rows import take
 from ranktrace.reporting.sources import Home, Kind
 from ranktrace.trace import Array, Columns
 

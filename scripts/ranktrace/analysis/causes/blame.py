@@ -8,8 +8,8 @@ import pandas as pd
 from ranktrace.analysis.causes.kinds import Wait
 from ranktrace.analysis.causes.lanes import Moments, Spans
 from ranktrace.analysis.causes.model import Model
-from ranktrace.analysis.causes.rows import alike, pick, take, totals
 from ranktrace.analysis.matching import numbered
+from ranktrace.analysis.rows import alike, pick, take, totals
 from ranktrace.trace import Array, Columns
 
 PLACE = ["origin", "name", "site"]

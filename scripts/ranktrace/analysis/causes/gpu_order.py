@@ -9,7 +9,7 @@ import numpy as np
 from ranktrace.analysis.causes.host import Doing
 from ranktrace.analysis.causes.job import Job
 from ranktrace.analysis.causes.lanes import Moments
-from ranktrace.analysis.causes.rows import NEVER, alike, greatest_so_far, joined, pick, take
+from ranktrace.analysis.rows import NEVER, alike, greatest_so_far, joined, pick, take
 from ranktrace.trace import Array, Columns
 
 _WORK = "rank device stream call start end"

@@ -7,7 +7,7 @@ import numpy as np
 from ranktrace.analysis import matching, nccl
 from ranktrace.analysis.causes.gpu_order import GpuOrder
 from ranktrace.analysis.causes.kinds import COLLECTIVES, IN_NCCL, Wait, awaited_parts, latest_needs
-from ranktrace.analysis.causes.rows import NEVER, alike, joined, pick, take
+from ranktrace.analysis.rows import NEVER, alike, joined, pick, take
 from ranktrace.trace import Array, Columns
 
 

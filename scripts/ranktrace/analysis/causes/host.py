@@ -9,8 +9,8 @@ import numpy as np
 
 from ranktrace.analysis.causes.job import Job
 from ranktrace.analysis.causes.lanes import Moments, Spans
-from ranktrace.analysis.causes.rows import alike, greatest, joined, pick, take
 from ranktrace.analysis.matching import numbered
+from ranktrace.analysis.rows import alike, greatest, joined, pick, take
 from ranktrace.trace import Array, Columns
 
 

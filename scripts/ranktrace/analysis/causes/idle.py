@@ -7,7 +7,7 @@ import numpy as np
 from ranktrace.analysis.causes.gpu_order import GpuOrder
 from ranktrace.analysis.causes.host import Doing, Host
 from ranktrace.analysis.causes.lanes import Spans
-from ranktrace.analysis.causes.rows import alike, joined, pick, take
+from ranktrace.analysis.rows import alike, joined, pick, take
 from ranktrace.trace import Array, Columns
 
 

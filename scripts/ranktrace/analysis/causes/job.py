@@ -9,8 +9,8 @@ import numpy as np
 
 from ranktrace import schema
 from ranktrace.analysis.causes.lanes import Scale
-from ranktrace.analysis.causes.rows import greatest, pick, take
 from ranktrace.analysis.recorded import present_ranks
+from ranktrace.analysis.rows import greatest, pick, take
 from ranktrace.errors import TraceError
 from ranktrace.selection import Window, nanoseconds
 from ranktrace.trace import Array, Columns, Trace

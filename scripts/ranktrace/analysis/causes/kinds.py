@@ -7,7 +7,7 @@ from enum import IntEnum
 import numpy as np
 import pandas as pd
 
-from ranktrace.analysis.causes.rows import NEVER, greatest, pick, take
+from ranktrace.analysis.rows import NEVER, greatest, pick, take
 from ranktrace.trace import Array, Columns
 
 

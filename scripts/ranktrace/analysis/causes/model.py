@@ -17,8 +17,8 @@ from ranktrace.analysis.causes.gpu_order import GpuOrder
 from ranktrace.analysis.causes.host import Host
 from ranktrace.analysis.causes.job import Job
 from ranktrace.analysis.causes.mpi_waits import mpi_waits
-from ranktrace.analysis.causes.rows import joined, take
 from ranktrace.analysis.frames import Role, role_of
+from ranktrace.analysis.rows import joined, take
 from ranktrace.selection import Window, nanoseconds
 from ranktrace.trace import Array, Columns, Trace
 

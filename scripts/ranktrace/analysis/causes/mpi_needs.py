@@ -9,7 +9,7 @@ from ranktrace.analysis import matching
 from ranktrace.analysis.causes.job import Job
 from ranktrace.analysis.causes.kinds import COLLECTIVES, Wait, awaited_parts
 from ranktrace.analysis.causes.lanes import Moments, Scale
-from ranktrace.analysis.causes.rows import NEVER, alike, joined, pick, take
+from ranktrace.analysis.rows import NEVER, alike, joined, pick, take
 from ranktrace.trace import Array, Columns
 
 _OPERATION = "rank call done comm seq"

@@ -7,7 +7,7 @@ import numpy as np
 from ranktrace.analysis.causes import mpi_needs
 from ranktrace.analysis.causes.job import Job
 from ranktrace.analysis.causes.kinds import latest_needs
-from ranktrace.analysis.causes.rows import NEVER, alike, joined, pick
+from ranktrace.analysis.rows import NEVER, alike, joined, pick
 from ranktrace.trace import Array, Columns
 
 

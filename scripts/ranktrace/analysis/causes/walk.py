@@ -12,7 +12,7 @@ from ranktrace.analysis.causes import chain
 from ranktrace.analysis.causes.gpu_order import GpuOrder
 from ranktrace.analysis.causes.host import Doing, Host
 from ranktrace.analysis.causes.lanes import Moments
-from ranktrace.analysis.causes.rows import NEVER, alike, joined, pick, take
+from ranktrace.analysis.rows import NEVER, alike, joined, pick, take
 from ranktrace.trace import Array, Columns
 
 # Work that starts so much later than it could have was not merely being launched.

@@ -11,7 +11,7 @@ import numpy as np
 import ranktrace
 from ranktrace import drafts
 from ranktrace.analysis import recorded
-from ranktrace.analysis.caveats import caveats
+from ranktrace.analysis.caveats import lacks
 from ranktrace.exporting import records
 from ranktrace.exporting.arguments import Arguments
 from ranktrace.exporting.counters import counters
@@ -50,8 +50,7 @@ class _Writer:
 
     def write(self) -> None:
         stream, archive = self.stream, self._archive
-        lacks = " ".join(caveat["text"] for caveat in caveats(stream.trace))
-        archive.begin(f"ranktrace {ranktrace.__version__}", lacks[:4096])
+        archive.begin(f"ranktrace {ranktrace.__version__}", " ".join(lacks(stream.trace))[:4096])
         for piece in stream:
             for events in piece.events:
                 self._add(events)

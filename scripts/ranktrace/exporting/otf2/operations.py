@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ranktrace.analysis.causes.rows import take
+from ranktrace.analysis.rows import take
 from ranktrace.exporting import records
 from ranktrace.exporting.events import Events, Stream
 from ranktrace.exporting.flows import digest, message_ids
