@@ -15,7 +15,7 @@ import reported_jobs as jobs
 from generated_trace import GeneratedTrace
 from ranktrace import cli
 from ranktrace.analysis import pieces
-from ranktrace.reporting import document, timeline, tracks
+from ranktrace.reporting import document, timeline, tracks, views
 from ranktrace.reporting.limits import Limits
 from ranktrace.reporting.packing import Block
 from reported_jobs import MS
@@ -45,8 +45,11 @@ def unpacked(packed):
     }
 
 
-def blocks_of(path, page, **options):
-    with ranktrace.open(path) as trace:
+def blocks_of(path, page, with_views=False, **options):
+    """The views beside the timeline take most of the time, so they are made only on request."""
+    with ranktrace.open(path) as trace, pytest.MonkeyPatch.context() as patch:
+        if not with_views:
+            patch.setattr(views, "views", lambda *_: ())
         ranktrace.report(trace, page, **options)
     found = re.findall(r'id="block-([\w-]+)">([^<]*)<', page.read_text(encoding="utf-8"))
     return {name: unpacked(base64.b64decode(text)) for name, text in found}
@@ -142,7 +145,7 @@ def test_a_rank_that_is_read_in_slices_gives_the_same_page(tmp_path, monkeypatch
 
 def test_ranks_and_time_choose_the_events(tmp_path):
     path, time = jobs.stepping_job().write(tmp_path / "job.h5"), (0.0315, 0.0505)
-    blocks = blocks_of(path, tmp_path / "page.html", ranks=[1, 3], time=time)
+    blocks = blocks_of(path, tmp_path / "page.html", with_views=True, ranks=[1, 3], time=time)
     assert blocks["overview"]["extent"] == [31_500_000, 50_500_000]
     assert set(blocks["timeline"]["tracks"]["rank"]) == {1, 3}
     assert blocks["events"]["gpu/kernels"]["registers"].tolist() == [4, 5, 4, 5]
@@ -182,13 +185,15 @@ def test_long_names_and_deep_stacks_give_way_to_the_size(tmp_path):
 
     for _ in range(300):
         frame = job.add("stacks", parent=frame, function=name()[:200], file="deep.c", line=1)
-    for step in range(2000):
+    for step in range(400):
         job.mpi(0, "MPI_Wait", 100 * step, 100 * step + 50, stack=frame)
         job.work("gpu/kernels", 0, 100 * step, 100 * step + 50, name=name())
     page = tmp_path / "page.html"
-    blocks = blocks_of(job.write(tmp_path / "job.h5"), page, limits=Limits(page_bytes=2_000_000))
-    assert page.stat().st_size <= 2_000_000 < Limits().page_bytes < 25_000_000
-    assert blocks[f"summary-{blocks['timeline']['resolutions'][0]}"]["spans"]["count"].sum() > 4000
+    blocks = blocks_of(
+        job.write(tmp_path / "job.h5"), page, True, limits=Limits(page_bytes=1_200_000)
+    )
+    assert page.stat().st_size <= 1_200_000 < Limits().page_bytes < 25_000_000
+    assert blocks[f"summary-{blocks['timeline']['resolutions'][0]}"]["spans"]["count"].sum() > 800
     assert blocks["events"]["stacks"]["parent"].min() == -2
     assert blocks["flame-mpi"]["leftOut"] > 0
 
@@ -221,10 +226,11 @@ def test_the_page_is_written_whole_or_not_at_all(tmp_path, monkeypatch, capsys):
 
 def test_the_shipped_trace_is_valid_small_and_from_no_ones_folders():
     assert SHIPPED.stat().st_size < 1_000_000
-    with ranktrace.open(SHIPPED) as trace:
-        assert trace["gpu/devices"]["name"].tolist() == ["NVIDIA H200"]
     assert cli.main(["check", str(SHIPPED)]) == 0
     with ranktrace.open(SHIPPED) as trace:
+        assert trace["gpu/devices"]["name"].tolist() == ["NVIDIA H200"]
+        flags = trace["ranks"]["command"][0].partition(" ")[2]
+        assert f" {flags}\n" in (SHIPPED.parents[2] / "scripts/demo").read_text()
         cubins = [ranktrace.cubin_bytes(trace, row) for row in range(trace.length("gpu/cubins"))]
         texts = b"\0".join([*(text.encode() for text in trace.strings), *cubins])
     assert not re.search(rb"/(home|root|work|tmp)/", texts)

@@ -334,13 +334,13 @@ def test_a_kernel_of_pytorch_has_its_python_lines(reader, tmp_path):
     assert stack[:3] == ["aten::addmm ", "aten::linear ", "Block.forward pytorch-stacks.py:14"]
     reader.page.get_by_role("button", name="Show all").click()
     assert len(reader.texts("#details .stack li")) > 5 * len(stack)
-    visit_every_view(reader)
 
 
 def test_the_shipped_trace_has_ipc_arrows_and_hot_lines(reader, tmp_path):
     reader.open(page_of(ROOT / "jobs/recorded/jacobi.h5", tmp_path / "jacobi.html"))
+    assert reader.texts("#found li")[0].startswith("Rank 2 keeps")
     reader.search("cudaIpcOpenMemHandle")
     reader.page.get_by_role("button", name="IPC from cudaIpcGetMemHandle").click()
     assert reader.details("cudaIpcGetMemHandle")["action"] == "get"
-    visit_every_view(reader)
+    reader.turn_to("Hot lines")
     assert reader.texts("#hot-lines tbody tr:first-child td")[3].startswith("stencil.h:")

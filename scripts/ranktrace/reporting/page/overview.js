@@ -20,11 +20,11 @@ function choice({ about, tables }) {
   const [first, last] = about.extent;
   const time = about.chosenTime && `the time from ${moment(first, 1e3)} to ${moment(last, 1e3)}`;
   const chosen = [about.chosenRanks, time].filter(Boolean).join(" and ");
-  const findings = about.analysedInPart ? "all ranks" : "the whole run";
+
   return [
-    chosen && `This page shows only ${chosen}. The findings are of ${findings}.`,
+    chosen && `This page shows only ${chosen}. The findings are not limited to that.`,
     about.analysedInPart &&
-      "Waits and the critical path are shown only where findings were sought.",
+      "Waits and the critical path were found for a part of the run alone, to save memory.",
     about.ranksLeftOut &&
       `The timeline has ${count(tables.ranks.length)} ranks and leaves out ` +
         `${count(about.ranksLeftOut)}, which the other views include. Choose them with --ranks.`,
