@@ -2,7 +2,9 @@
 
 #include "core/failure.h"
 
-#include <string.h>
+#include <assert.h>
+
+static_assert((ROWS_PER_PAGE + 2) * ROWS_MAX_SIZE <= SCRATCH_SLAB_SIZE, "a page is one claim");
 
 /* A walk through the pages in order keeps only so many behind it, and so stays in the processor's
  * cache and in memory that has been touched before. */

@@ -8,10 +8,36 @@
 #include <string.h>
 #include <unistd.h>
 
+static _Thread_local size_t shared_slabs_in_use;
+
+static uint64_t size_in_memory(const struct scratch *scratch)
+{
+    return scratch->slab_count * SCRATCH_SLAB_SIZE;
+}
+
+static uint8_t *in_memory(const struct scratch *scratch, uint64_t offset)
+{
+    return scratch->slabs[offset / SCRATCH_SLAB_SIZE] + offset % SCRATCH_SLAB_SIZE;
+}
+
+/* Without memory for it, the file takes its place. */
+static void add_slab(struct scratch *scratch)
+{
+    bool shared = scratch->slab_count > 0;
+    uint8_t *slab =
+        shared && shared_slabs_in_use == SCRATCH_SLABS ? NULL : malloc(SCRATCH_SLAB_SIZE);
+    if (slab) {
+        scratch->slabs[scratch->slab_count++] = slab;
+        shared_slabs_in_use += shared;
+    }
+}
+
 uint64_t scratch_claim(struct scratch *scratch, size_t size)
 {
-    if (scratch->end < SCRATCH_IN_MEMORY && scratch->end + size > SCRATCH_IN_MEMORY)
-        scratch->end = SCRATCH_IN_MEMORY;
+    if (scratch->end <= size_in_memory(scratch) && scratch->end + size > size_in_memory(scratch)) {
+        scratch->end = size_in_memory(scratch);
+        add_slab(scratch);
+    }
     scratch->end += size;
     return scratch->end - size;
 }
@@ -55,13 +81,12 @@ static bool move_on(struct scratch *scratch)
 
 bool scratch_write(struct scratch *scratch, uint64_t offset, const void *data, size_t size)
 {
-    if (offset < SCRATCH_IN_MEMORY) {
-        if (!scratch->memory && !(scratch->memory = malloc(SCRATCH_IN_MEMORY)))
-            return fail("out of memory");
-        memcpy(scratch->memory + offset, data, size);
+    if (offset < size_in_memory(scratch)) {
+        memcpy(in_memory(scratch, offset), data, size);
         return true;
     }
-    while (scratch->fd < 0 || !file_write_at(scratch->fd, data, size, offset - SCRATCH_IN_MEMORY)) {
+    offset -= size_in_memory(scratch);
+    while (scratch->fd < 0 || !file_write_at(scratch->fd, data, size, offset)) {
         int cause = errno;
         const char *folder = *scratch->folders;
         if (!folder || !move_on(scratch))
@@ -73,16 +98,19 @@ bool scratch_write(struct scratch *scratch, uint64_t offset, const void *data, s
 
 bool scratch_read(const struct scratch *scratch, uint64_t offset, void *data, size_t size)
 {
-    if (offset < SCRATCH_IN_MEMORY)
-        memcpy(data, scratch->memory + offset, size);
-    else if (file_read_at(scratch->fd, data, size, offset - SCRATCH_IN_MEMORY) != size)
+    if (offset < size_in_memory(scratch))
+        memcpy(data, in_memory(scratch, offset), size);
+    else if (file_read_at(scratch->fd, data, size, offset - size_in_memory(scratch)) != size)
         return fail("cannot read a scratch file back: %s", strerror(errno));
     return true;
 }
 
 void scratch_free(struct scratch *scratch)
 {
-    free(scratch->memory);
+    for (size_t slab = 0; slab < scratch->slab_count; slab++) {
+        free(scratch->slabs[slab]);
+        shared_slabs_in_use -= slab > 0;
+    }
     if (scratch->fd >= 0)
         close(scratch->fd);
 }

@@ -3,6 +3,10 @@
 #include "merge/rows_search.h"
 #include "merge/rows_sort.h"
 
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
 struct pair {
     int64_t order, key;
 };
@@ -10,6 +14,27 @@ struct pair {
 enum { IN_MEMORY = ROWS_PAGES * ROWS_PER_PAGE };
 
 static const char *const folders[] = {"/no/such/folder", ".", NULL};
+
+/* Takes all the memory that scratches share, so that an array's second slab is in a file. */
+static struct scratch hog;
+
+static int use_up_memory(void **state)
+{
+    (void)state;
+    hog = scratch_in(folders);
+    for (int slab = 0; slab <= SCRATCH_SLABS; slab++)
+        scratch_claim(&hog, SCRATCH_SLAB_SIZE);
+    return 0;
+}
+
+static int give_memory_back(void **state)
+{
+    (void)state;
+    scratch_free(&hog);
+    return 0;
+}
+
+#define CASE_ON_DISK(name) cmocka_unit_test_setup_teardown(name, use_up_memory, give_memory_back)
 
 static struct rows *filled(const char *const *where, int64_t count, int64_t keys)
 {
@@ -29,6 +54,7 @@ TEST(rows_that_went_to_disk_can_be_changed_and_read_back)
         assert_int_equal(row->order, i);
         assert_int_equal(row->key, (rows->count - 1 - i) % 997 ? 0 : i);
     }
+    assert_true(rows->scratch.fd >= 0);
     assert_null(failure());
     rows_free(rows);
 }
@@ -45,7 +71,7 @@ TEST(rows_stay_right_when_their_pages_grow_at_random)
     }
     for (int64_t i = 0; i < COUNT; i++)
         assert_memory_equal(rows_at(rows, i), &((struct pair){i, keys[i]}), sizeof(struct pair));
-    assert_in_range(rows->scratch.end, SCRATCH_IN_MEMORY, sizeof(struct pair) * 2 * COUNT);
+    assert_in_range(rows->scratch.end, SCRATCH_SLAB_SIZE, sizeof(struct pair) * 2 * COUNT);
     free(keys);
     rows_free(rows);
 }
@@ -53,10 +79,38 @@ TEST(rows_stay_right_when_their_pages_grow_at_random)
 TEST(a_short_array_needs_no_folder_and_a_long_one_says_so)
 {
     static const char *const nowhere[] = {"/no/such/folder", NULL};
-    rows_free(filled(nowhere, SCRATCH_IN_MEMORY / 2 / sizeof(struct pair), INT64_MAX));
+    rows_free(filled(nowhere, SCRATCH_SLAB_SIZE / sizeof(struct pair), INT64_MAX));
     assert_null(failure());
-    rows_free(filled(nowhere, 2 * SCRATCH_IN_MEMORY / sizeof(int64_t), INT64_MAX));
+    rows_free(filled(nowhere, IN_MEMORY, INT64_MAX));
     assert_failure_names("/no/such/folder: No such file");
+}
+
+/* A descriptor that can only read stands in for a disk that has filled. */
+TEST(a_file_that_can_grow_no_more_moves_to_the_next_folder)
+{
+    static const char *const two[] = {".", ".", NULL};
+    struct rows *rows = filled(two, IN_MEMORY, INT64_MAX);
+    struct pair before = *(const struct pair *)rows_at(rows, IN_MEMORY / 2);
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", rows->scratch.fd);
+    int reading = open(path, O_RDONLY);
+    assert_int_equal(dup2(reading, rows->scratch.fd), rows->scratch.fd);
+    close(reading);
+    for (int64_t i = IN_MEMORY; i < 2L * IN_MEMORY; i++)
+        *(struct pair *)rows_append(rows) = (struct pair){i, 0};
+    assert_ptr_equal(rows->scratch.folders, two + 1);
+    for (int64_t i = 0; i < rows->count; i++)
+        assert_int_equal(((const struct pair *)rows_at(rows, i))->order, i);
+    assert_memory_equal(rows_at(rows, IN_MEMORY / 2), &before, sizeof before);
+    assert_null(failure());
+    rows_free(rows);
+}
+
+TEST(a_long_array_needs_no_folder_while_the_shared_memory_lasts)
+{
+    static const char *const nowhere[] = {NULL};
+    rows_free(filled(nowhere, IN_MEMORY, INT64_MAX));
+    assert_null(failure());
 }
 
 TEST(sorting_is_stable_and_leaves_earlier_rows_alone)
@@ -106,8 +160,10 @@ TEST(a_search_finds_what_a_scan_finds_wherever_the_last_one_ended)
     }
 }
 
-RUN(CASE(rows_that_went_to_disk_can_be_changed_and_read_back),
-    CASE(rows_stay_right_when_their_pages_grow_at_random),
-    CASE(a_short_array_needs_no_folder_and_a_long_one_says_so),
+RUN(CASE_ON_DISK(rows_that_went_to_disk_can_be_changed_and_read_back),
+    CASE_ON_DISK(rows_stay_right_when_their_pages_grow_at_random),
+    CASE_ON_DISK(a_short_array_needs_no_folder_and_a_long_one_says_so),
+    CASE_ON_DISK(a_file_that_can_grow_no_more_moves_to_the_next_folder),
+    CASE(a_long_array_needs_no_folder_while_the_shared_memory_lasts),
     CASE(sorting_is_stable_and_leaves_earlier_rows_alone),
     CASE(a_search_finds_what_a_scan_finds_wherever_the_last_one_ended))

@@ -35,7 +35,7 @@ def report(folder, arguments):
         ]
         theirs.append(speed(folder, *copy)[0])
     ratio = median(a / b for a, b in zip(ours, theirs))
-    yield f"{chunks:,} chunks, {size / 1e6:,.0f} MB, until synced; {arguments.rounds} rounds in turn"
+    yield f"{chunks:,} chunks, {size / 1e6:,.0f} MB, until synced; {arguments.rounds} rounds"
     yield f"  the writer, MB/s   {spread(ours)}"
     yield f"  dd, MB/s           {spread(theirs)}"
     outcome = "met" if ratio >= TARGET else "missed"
