@@ -1,7 +1,6 @@
 #include "merge/argument_rows.h"
 
 #include "merge/rows_search.h"
-#include "merge/rows_sort.h"
 
 #include <string.h>
 
@@ -165,8 +164,7 @@ static void resolve_column(struct conversion *conversion, enum table table,
                                  first_row(conversion, column->target),
                                  table_column(column->target, "call")->offset, 0};
     for (int64_t i = first_row(conversion, table); i < rows->count; i++) {
-        int64_t reference;
-        memcpy(&reference, (const uint8_t *)rows_at(rows, i) + column->offset, sizeof reference);
+        int64_t reference = row_value(rows_at(rows, i), column->offset);
         if (reference >= 0) {
             reference = rows_search(&search, reference);
             memcpy((uint8_t *)rows_edit(rows, i) + column->offset, &reference, sizeof reference);
@@ -184,8 +182,7 @@ void argument_rows_end(struct conversion *conversion, struct argument_rows *argu
     event_rows_end(&arguments->events);
     stream_rows_end(conversion, &arguments->streams);
     for (size_t i = 0; i < COUNT_OF(tables); i++)
-        rows_sort(conversion->share->tables[tables[i]], first_row(conversion, tables[i]),
-                  table_column(tables[i], "call")->offset);
+        sort_own_rows(conversion, tables[i], "call");
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         const struct table_layout *layout = table_layout(tables[i]);
         for (const struct column *column = layout->columns;

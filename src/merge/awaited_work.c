@@ -1,5 +1,6 @@
 #include "merge/awaited_work.h"
 
+#include "merge/gpu_work.h"
 #include "merge/rows_sort.h"
 
 struct awaited {
@@ -82,8 +83,7 @@ static void add_loss(struct conversion *conversion, struct rows *rows, enum tabl
 
 void awaited_work_end(struct conversion *conversion, struct awaited_work *awaited)
 {
-    static const enum table tables[] = {TABLE_gpu_kernels, TABLE_gpu_copies, TABLE_gpu_memsets};
-    for (size_t i = 0; awaited->calls.rows && i < COUNT_OF(tables); i++)
-        add_loss(conversion, awaited->calls.rows, tables[i]);
+    for (size_t i = 0; awaited->calls.rows && i < COUNT_OF(gpu_work_tables); i++)
+        add_loss(conversion, awaited->calls.rows, gpu_work_tables[i]);
     rows_free(awaited->calls.rows);
 }

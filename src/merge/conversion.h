@@ -6,6 +6,7 @@
 
 #include "merge/definitions.h"
 #include "merge/known_threads.h"
+#include "merge/rows_sort.h"
 
 struct conversion {
     struct share *share;
@@ -37,11 +38,38 @@ struct lane_position {
     int32_t request;               /* the request that `after` made, or -1 */
 };
 
+/* The time so many ticks after a reading of the counter. */
+static inline int64_t time_after(const struct conversion *conversion, int64_t counter,
+                                 int64_t ticks)
+{
+    return clock_map_time(&conversion->clock, (int64_t)((uint64_t)counter + (uint64_t)ticks));
+}
+
+static inline int64_t end_of(const struct conversion *conversion, int64_t start, int64_t duration)
+{
+    return greatest(time_after(conversion, start, 0), time_after(conversion, start, duration));
+}
+
+/* A GPU may have worked on after the last that a killed rank's own threads wrote down. */
+static inline void gpu_worked_until(struct conversion *conversion, int64_t time)
+{
+    if (!conversion->spool->header.complete)
+        conversion->until = greatest(conversion->until, time);
+}
+
 /* This rank's first row of the table. */
 static inline int64_t first_row(const struct conversion *conversion, enum table table)
 {
     const struct longs *starts = &conversion->share->rank_starts[table];
     return starts->at[starts->count - 1];
+}
+
+/* Sorts this rank's rows by a column of 64 bits. */
+static inline void sort_own_rows(const struct conversion *conversion, enum table table,
+                                 const char *column)
+{
+    rows_sort(conversion->share->tables[table], first_row(conversion, table),
+              table_column(table, column)->offset);
 }
 
 /* The row of `table` that the key numbers. `*is_new` says that the caller must add it. */
@@ -64,8 +92,7 @@ static inline int64_t cuda_call(struct call_row call)
 static inline void conversion_damaged(struct conversion *conversion, int64_t time)
 {
     conversion->damaged = true;
-    if (time < conversion->gap)
-        conversion->gap = time;
+    conversion->gap = least(conversion->gap, time);
 }
 
 #endif

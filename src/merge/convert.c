@@ -2,7 +2,6 @@
 
 #include "core/failure.h"
 #include "merge/replay.h"
-#include "merge/rows_sort.h"
 #include "merge/unlinked_clock.h"
 #include "merge/window_rows.h"
 
@@ -37,15 +36,14 @@ static void add_counted_losses(struct conversion *conversion)
                 continue;
             int64_t start = clock_map_time(&conversion->clock, tally.start);
             int64_t end = clock_map_time(&conversion->clock, tally.end);
-            start = start > conversion->from ? start : conversion->from;
-            end = end > start ? end : start;
+            start = greatest(start, conversion->from);
+            end = greatest(end, start);
             share_add_loss(conversion->share,
                            (struct losses_row){conversion->rank, start, end, 0, 0, tally.count},
                            table, cause);
             if (breaks_counting(table) && start < conversion->gap)
                 conversion->gap = start;
-            if (end > conversion->until)
-                conversion->until = end;
+            conversion->until = greatest(conversion->until, end);
         }
     }
 }
@@ -71,7 +69,7 @@ static int64_t clock_error(const struct conversion *conversion)
                                                : clock->first;
     int64_t early = clock_map_error(clock, first_counter(&conversion->spool->header));
     int64_t late = clock_map_error(clock, last);
-    return early > late ? early : late;
+    return greatest(early, late);
 }
 
 static void add_rank_row(struct conversion *conversion)
@@ -157,8 +155,7 @@ static void convert_spool(struct share *share, int rank, const struct spool_read
     if (conversion.damaged)
         share_add_loss(share, (struct losses_row){rank, conversion.gap, conversion.until, 0, 0, -1},
                        TABLE_mpi_calls, LOSS_DAMAGED);
-    rows_sort(share->tables[TABLE_losses], first_row(&conversion, TABLE_losses),
-              offsetof(struct losses_row, start));
+    sort_own_rows(&conversion, TABLE_losses, "start");
     window_rows_add(&conversion);
     add_clock_rows(&conversion);
     add_metadata_rows(&conversion);

@@ -1,6 +1,5 @@
 #include "merge/counter_rows.h"
 
-#include "merge/rows_sort.h"
 #include "merge/stream_rows.h"
 
 static double value_of(int64_t bits)
@@ -27,13 +26,10 @@ static void add_metric(struct conversion *conversion, struct counter_rows *rows,
 
 static void add_sample(struct conversion *conversion, const struct counter_sample_record *sample)
 {
-    int64_t start = clock_map_time(&conversion->clock, sample->start);
-    int64_t end = clock_map_time(&conversion->clock,
-                                 (int64_t)((uint64_t)sample->start + (uint64_t)sample->duration));
-    if (!conversion->spool->header.complete && end > conversion->until)
-        conversion->until = end;
+    int64_t end = end_of(conversion, sample->start, sample->duration);
+    gpu_worked_until(conversion, end);
     SHARE_ADD(conversion->share, gpu_counter_samples, conversion->rank,
-              device_row(conversion, sample->device), start, end > start ? end : start,
+              device_row(conversion, sample->device), time_after(conversion, sample->start, 0), end,
               defined_string(&conversion->definitions, sample->metric), value_of(sample->value));
 }
 
@@ -63,10 +59,7 @@ bool counter_rows_take(struct conversion *conversion, struct counter_rows *rows,
 
 void counter_rows_end(struct conversion *conversion, struct counter_rows *rows)
 {
-    struct rows **tables = conversion->share->tables;
-    rows_sort(tables[TABLE_gpu_counter_samples], first_row(conversion, TABLE_gpu_counter_samples),
-              offsetof(struct gpu_counter_samples_row, start));
-    rows_sort(tables[TABLE_gpu_kernel_counters], first_row(conversion, TABLE_gpu_kernel_counters),
-              offsetof(struct gpu_kernel_counters_row, call));
+    sort_own_rows(conversion, TABLE_gpu_counter_samples, "start");
+    sort_own_rows(conversion, TABLE_gpu_kernel_counters, "call");
     dictionary_free(&rows->metrics);
 }

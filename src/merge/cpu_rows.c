@@ -13,18 +13,10 @@ struct draft {
     enum cpu_state state;
 };
 
-static int64_t within(int64_t value, int64_t least, int64_t most)
-{
-    if (value < least)
-        return least;
-    return value < most ? value : most;
-}
-
 static int64_t time_of(struct conversion *conversion, int64_t counter, int64_t earliest)
 {
-    int64_t time = within(clock_map_time(&conversion->clock, counter), earliest, INT64_MAX);
-    if (time > conversion->until)
-        conversion->until = time;
+    int64_t time = greatest(clock_map_time(&conversion->clock, counter), earliest);
+    conversion->until = greatest(conversion->until, time);
     return time;
 }
 
@@ -114,10 +106,9 @@ static void add_mark(struct conversion *conversion, struct cpu_rows *rows, struc
     }
 }
 
-bool cpu_rows_take(struct conversion *conversion, struct cpu_rows *rows, struct thread_calls *calls,
+bool cpu_rows_take(struct conversion *conversion, struct cpu_rows *rows,
                    const struct record *record)
 {
-    (void)calls;
     if (record->kind == KIND_cpu_begin && (uint64_t)record->cpu_begin.method < CPU_METHODS) {
         begin(conversion, rows, &record->cpu_begin);
         return true;
@@ -254,8 +245,7 @@ void cpu_rows_end(struct conversion *conversion, struct cpu_rows *rows)
         add_sampling_rows(conversion, rows);
         add_sample_rows(conversion, rows->drafts);
     }
-    if (rows->drafts)
-        rows_free(rows->drafts);
+    rows_free(rows->drafts);
     ARRAY_FREE(&rows->spans);
     ARRAY_FREE(&rows->current);
     dictionary_free(&rows->tids);

@@ -26,7 +26,7 @@ struct cpu_rows {
 };
 
 /* False if the record is of another kind. */
-bool cpu_rows_take(struct conversion *conversion, struct cpu_rows *rows, struct thread_calls *calls,
+bool cpu_rows_take(struct conversion *conversion, struct cpu_rows *rows,
                    const struct record *record);
 
 /* After the rows of calls and GPU work are final. Threads that made no call get their numbers only

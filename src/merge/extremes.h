@@ -14,4 +14,10 @@ static inline int64_t greatest(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
+/* low <= high */
+static inline int64_t within(int64_t value, int64_t low, int64_t high)
+{
+    return least(greatest(value, low), high);
+}
+
 #endif

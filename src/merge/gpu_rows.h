@@ -4,13 +4,13 @@
 #define RANKTRACE_MERGE_GPU_ROWS_H
 
 #include "merge/argument_rows.h"
+#include "merge/correlations.h"
 #include "merge/graph_nodes.h"
 #include "merge/sample_rows.h"
 
 /* All zeros to begin with. */
 struct gpu_rows {
-    struct rows *launches;
-    int64_t last_id;
+    struct correlations correlations;
     struct graph_nodes nodes;
     struct argument_rows arguments;
     struct sample_rows samples;

@@ -1,7 +1,6 @@
 #include "merge/mpi_rows.h"
 
 #include "merge/pauses.h"
-#include "merge/rows_sort.h"
 #include "merge/sequence.h"
 
 static struct operation on_comm(const struct step *step, enum table table, int64_t handle,
@@ -128,7 +127,7 @@ void mpi_rows_end(struct conversion *conversion, struct mpi_rows *mpi)
     for (size_t i = 0; i < COUNT_OF(by_call); i++) {
         enum table table = by_call[i];
         int64_t first = first_row(conversion, table);
-        rows_sort(share->tables[table], first, table_column(table, "call")->offset);
+        sort_own_rows(conversion, table, "call");
         if (table == TABLE_mpi_sends || table == TABLE_mpi_receives)
             unordered += sequence_assign(
                 &(struct sequence_job){share->tables[table], first, table == TABLE_mpi_receives,

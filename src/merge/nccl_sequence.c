@@ -99,8 +99,7 @@ void nccl_add_numbered_rows(struct conversion *conversion, struct nccl_rows *row
         row.seq = next_number(&envelopes, member, operation);
         memcpy(rows_append(table), &row, sizeof row);
     }
-    rows_sort(table, first_row(conversion, TABLE_nccl_operations),
-              offsetof(struct nccl_operations_row, call));
+    sort_own_rows(conversion, TABLE_nccl_operations, "call");
     dictionary_free(&envelopes.keys);
     ARRAY_FREE(&envelopes.counts);
 }

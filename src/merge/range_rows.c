@@ -5,21 +5,6 @@
 
 #include <assert.h>
 
-struct pushed {
-    int64_t level, value; /* a row of /ranges, or an id */
-};
-
-struct stack {
-    int64_t domain;
-    struct ARRAY_OF(struct pushed) pushed;
-};
-
-/* An empty stack of ranges is free for any domain. */
-struct thread_stacks {
-    struct ARRAY_OF(struct stack) domains;
-    struct stack ids;
-};
-
 /* The columns that ranges and marks share. */
 #define C(name, kind, target, meaning) column_##kind##_t name;
 struct __attribute__((packed)) annotation {
@@ -141,7 +126,7 @@ static void finish_range(const struct context *at, int64_t index)
     row->gpu_end = share->tables[TABLE_cuda_calls]->count;
 }
 
-/* NULL after a failure, as for the next. */
+/* NULL after a failure. */
 static struct thread_stacks *stacks_of(const struct context *at)
 {
     call_rows_known(at->conversion, at->calls);
@@ -150,66 +135,26 @@ static struct thread_stacks *stacks_of(const struct context *at)
                                                                 : NULL;
 }
 
-static struct stack *stack_of(struct thread_stacks *stacks, int64_t domain)
-{
-    struct stack *vacant = NULL;
-    for (size_t i = 0; stacks && i < stacks->domains.count; i++) {
-        if (stacks->domains.at[i].domain == domain)
-            return &stacks->domains.at[i];
-        if (stacks->domains.at[i].pushed.count == 0)
-            vacant = &stacks->domains.at[i];
-    }
-    if (!vacant && stacks && ARRAY_PUSH(&stacks->domains, (struct stack){0}))
-        vacant = &stacks->domains.at[stacks->domains.count - 1];
-    if (vacant)
-        vacant->domain = domain;
-    return vacant;
-}
-
-static int64_t top_of(const struct stack *stack)
-{
-    return stack->pushed.count ? stack->pushed.at[stack->pushed.count - 1].value : -1;
-}
-
-/* Takes off the level and all above it, which are there only if the spool lacks their pops. Gives
- * what the level held, or -1. */
-static int64_t unwind(struct stack *stack, int64_t level)
-{
-    int64_t value = -1;
-    while (stack->pushed.count && stack->pushed.at[stack->pushed.count - 1].level >= level) {
-        struct pushed top = stack->pushed.at[--stack->pushed.count];
-        value = top.level == level ? top.value : -1;
-    }
-    return value;
-}
-
 static void push_range(const struct context *at)
 {
     const struct range_push_record *push = &at->record->range_push;
     int32_t level = (int32_t)(push->level & INT32_MAX);
     int64_t row = add_range(at, push->domain, level, push->size);
-    struct stack *stack = stack_of(stacks_of(at), push->domain);
-    if (!stack)
-        return;
-    unwind(stack, level);
-    if (ARRAY_PUSH(&stack->pushed, (struct pushed){level, row}))
+    struct stack *stack = stack_of_domain(stacks_of(at), push->domain);
+    if (stack && stack_push(stack, level, row))
         call_rows_known(at->conversion, at->calls)->range = row;
 }
 
 static void pop_range(const struct context *at)
 {
     struct thread_stacks *stacks = stacks_of(at);
-    struct stack *stack = stack_of(stacks, at->record->range_pop.domain);
+    struct stack *stack = stack_of_domain(stacks, at->record->range_pop.domain);
     if (!stack)
         return;
-    int64_t row = unwind(stack, at->record->range_pop.level);
+    int64_t row = stack_pop(stack, at->record->range_pop.level);
     if (row >= 0)
         finish_range(at, row);
-    int64_t innermost = -1;
-    for (size_t i = 0; i < stacks->domains.count; i++)
-        if (top_of(&stacks->domains.at[i]) > innermost)
-            innermost = top_of(&stacks->domains.at[i]);
-    call_rows_known(at->conversion, at->calls)->range = innermost;
+    call_rows_known(at->conversion, at->calls)->range = stacks_innermost_range(stacks);
 }
 
 static void change_id(const struct context *at, int64_t level, const int64_t *id)
@@ -217,55 +162,24 @@ static void change_id(const struct context *at, int64_t level, const int64_t *id
     struct thread_stacks *stacks = stacks_of(at);
     if (!stacks)
         return;
-    unwind(&stacks->ids, level);
     if (id)
-        (void)ARRAY_PUSH(&stacks->ids.pushed, (struct pushed){level, *id});
-    call_rows_known(at->conversion, at->calls)->external_id = top_of(&stacks->ids);
-}
-
-static void remember_started(struct range_rows *rows, const void *id, int64_t row)
-{
-    int32_t key = dictionary_add(&rows->started, id, sizeof(int64_t));
-    if (key >= 0 && ARRAY_REACH(&rows->started_rows, key)) {
-        rows->started_rows.at[key] = row;
-        rows->started_open++;
-    }
-}
-
-/* A dictionary cannot forget, so it is made anew when most of its ranges have ended. */
-static void forget_ended(struct range_rows *rows)
-{
-    enum { WORTH_IT = 1024 };
-    if (rows->started_rows.count < WORTH_IT + 2 * rows->started_open)
-        return;
-    struct dictionary ids = rows->started;
-    struct longs their_rows = rows->started_rows;
-    rows->started = (struct dictionary){0};
-    rows->started_rows = (struct longs){0};
-    rows->started_open = 0;
-    for (size_t key = 0; key < their_rows.count; key++)
-        if (their_rows.at[key] >= 0)
-            remember_started(rows, dictionary_key(&ids, (int32_t)key), their_rows.at[key]);
-    dictionary_free(&ids);
-    ARRAY_FREE(&their_rows);
+        stack_push(&stacks->ids, level, *id);
+    else
+        stack_pop(&stacks->ids, level);
+    call_rows_known(at->conversion, at->calls)->external_id = stack_top(&stacks->ids);
 }
 
 static void start_range(const struct context *at)
 {
     const struct range_start_record *start = &at->record->range_start;
-    forget_ended(at->rows);
-    remember_started(at->rows, &start->id, add_range(at, start->domain, -1, start->size));
+    started_add(&at->rows->started, start->id, add_range(at, start->domain, -1, start->size));
 }
 
 static void end_range(const struct context *at)
 {
-    struct range_rows *rows = at->rows;
-    int32_t key = dictionary_find(&rows->started, &at->record->range_end.id, sizeof(int64_t));
-    if ((size_t)key >= rows->started_rows.count || rows->started_rows.at[key] < 0)
-        return;
-    finish_range(at, rows->started_rows.at[key]);
-    rows->started_rows.at[key] = -1;
-    rows->started_open--;
+    int64_t row = started_end(&at->rows->started, at->record->range_end.id);
+    if (row >= 0)
+        finish_range(at, row);
 }
 
 static void name_category(const struct context *at)
@@ -296,19 +210,11 @@ static void name_thread(const struct context *at)
     *(named->by_nvtx ? &thread->nvtx_name : &thread->os_name) = name;
 }
 
-static void free_stacks(struct thread_stacks *stacks)
-{
-    for (size_t i = 0; i < stacks->domains.count; i++)
-        ARRAY_FREE(&stacks->domains.at[i].pushed);
-    ARRAY_FREE(&stacks->domains);
-    ARRAY_FREE(&stacks->ids.pushed);
-}
-
 static void end_thread(const struct context *at)
 {
     call_rows_known(at->conversion, at->calls)->ended = true;
     if ((size_t)at->calls->known < at->rows->threads.count)
-        free_stacks(&at->rows->threads.at[at->calls->known]);
+        stacks_free(&at->rows->threads.at[at->calls->known]);
 }
 
 bool range_rows_take(struct conversion *conversion, struct range_rows *rows,
@@ -378,10 +284,9 @@ static void end_unfinished(struct conversion *conversion, struct range_rows *row
         if (!((const struct ranges_row *)rows_at(ranges, i))->finished)
             ((struct ranges_row *)rows_edit(ranges, i))->end = conversion->until;
     for (size_t i = 0; i < rows->threads.count; i++)
-        free_stacks(&rows->threads.at[i]);
+        stacks_free(&rows->threads.at[i]);
     ARRAY_FREE(&rows->threads);
-    dictionary_free(&rows->started);
-    ARRAY_FREE(&rows->started_rows);
+    started_free(&rows->started);
 }
 
 void range_rows_end(struct conversion *conversion, struct range_rows *rows)

@@ -5,14 +5,13 @@
 #define RANKTRACE_MERGE_RANGE_ROWS_H
 
 #include "merge/call_rows.h"
+#include "merge/open_ranges.h"
 #include "merge/range_names.h"
 
 /* All zeros to begin with. */
 struct range_rows {
     struct ARRAY_OF(struct thread_stacks) threads; /* as the known threads are */
-    struct dictionary started;                     /* the ids of started ranges */
-    struct longs started_rows;                     /* their rows; -1 once they have ended */
-    size_t started_open;
+    struct started_ranges started;
     struct dictionary categories;
     struct ids category_names;
     struct range_names names;

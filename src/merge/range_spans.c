@@ -1,6 +1,7 @@
 #include "merge/range_spans.h"
 
 #include "core/failure.h"
+#include "merge/gpu_work.h"
 #include "merge/heap.h"
 #include "merge/rows_sort.h"
 
@@ -147,13 +148,6 @@ static void count_in(struct sweep *sweep, size_t scope, struct span work)
         widen(&sweep->scopes.at[scope].recent, work);
 }
 
-/* The columns that kernels, copies and memsets begin with. */
-#define C(name, kind, target, meaning) column_##kind##_t name;
-struct __attribute__((packed)) work_row {
-    GPU_WORK_COLUMNS(C)
-};
-#undef C
-
 /* The nodes of a graph launch follow each other, though other streams' work comes between. So a few
  * recent launches are summed before they are listed. */
 static void list_launches(struct conversion *conversion, enum table table, struct rows *launches)
@@ -163,7 +157,7 @@ static void list_launches(struct conversion *conversion, enum table table, struc
     struct rows *work = conversion->share->tables[table];
     int64_t last_call = 0;
     for (int64_t i = first_row(conversion, table); i < work->count && !failure(); i++) {
-        const struct work_row *row = rows_at(work, i);
+        const struct gpu_work_row *row = rows_at(work, i);
         if (row->call < 0)
             continue;
         struct launch *launch = &recent[row->call % RECENT];
@@ -182,7 +176,6 @@ static void list_launches(struct conversion *conversion, enum table table, struc
 
 void range_spans_fill(struct conversion *conversion)
 {
-    static const enum table tables[] = {TABLE_gpu_kernels, TABLE_gpu_copies, TABLE_gpu_memsets};
     struct share *share = conversion->share;
     struct sweep sweep = {.ranges = share->tables[TABLE_ranges],
                           .next_range = first_row(conversion, TABLE_ranges)};
@@ -191,8 +184,8 @@ void range_spans_fill(struct conversion *conversion)
     struct rows *launches = rows_new(sizeof(struct launch), share->scratch_folders);
     if (!launches)
         return;
-    for (size_t i = 0; i < COUNT_OF(tables); i++)
-        list_launches(conversion, tables[i], launches);
+    for (size_t i = 0; i < COUNT_OF(gpu_work_tables); i++)
+        list_launches(conversion, gpu_work_tables[i], launches);
     rows_sort(launches, 0, offsetof(struct launch, call));
 
     for (int64_t i = 0; i < launches->count && !failure(); i++) {

@@ -41,7 +41,7 @@ static inline void take(struct replay *replay, struct lane_replay *lane)
              !call_rows_take(conversion, calls, record) &&
              !gpu_rows_take(conversion, &replay->gpu, &calls->position, record) &&
              !range_rows_take(conversion, &replay->ranges, calls, record) &&
-             !cpu_rows_take(conversion, &replay->cpu, calls, record) &&
+             !cpu_rows_take(conversion, &replay->cpu, record) &&
              !counter_rows_take(conversion, &replay->counter, calls, record) &&
              !nccl_rows_take(conversion, &replay->nccl, calls, record))
         conversion_damaged(conversion, calls->position.now);

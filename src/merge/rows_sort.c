@@ -25,11 +25,11 @@ static int by_key(const void *a, const void *b)
 /* Appends the rows to `runs`, each SORT_RUN_ROWS of them sorted. */
 static void make_runs(struct rows *rows, int64_t first, size_t key_offset, struct rows *runs)
 {
-    int64_t most = rows->count - first < SORT_RUN_ROWS ? rows->count - first : SORT_RUN_ROWS;
+    int64_t most = least(rows->count - first, SORT_RUN_ROWS);
     uint8_t *run = allocate((size_t)most, rows->row_size);
     struct heap_item *order = allocate((size_t)most, sizeof *order);
     for (; run && order && first < rows->count && !failure(); first += most) {
-        uint32_t count = (uint32_t)(rows->count - first < most ? rows->count - first : most);
+        uint32_t count = (uint32_t)least(rows->count - first, most);
         rows_read(rows, first, count, run);
         for (uint32_t i = 0; i < count; i++)
             order[i] = (struct heap_item){row_value(run + i * rows->row_size, key_offset), i, 0};
@@ -57,7 +57,7 @@ static struct heap_item look_at(struct rows *runs, struct run *run, uint32_t num
 {
     int64_t left = run->end - run->next;
     if (run->next % ROWS_PER_PAGE == 0)
-        rows_read(runs, run->next, left < ROWS_PER_PAGE ? left : ROWS_PER_PAGE, run->page);
+        rows_read(runs, run->next, least(left, ROWS_PER_PAGE), run->page);
     return (struct heap_item){row_value(head_of(run, runs->row_size), key_offset), number, number};
 }
 

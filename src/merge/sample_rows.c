@@ -1,7 +1,6 @@
 #include "merge/sample_rows.h"
 
 #include "core/failure.h"
-#include "merge/rows_sort.h"
 #include "merge/sample_places.h"
 #include "merge/stream_rows.h"
 
@@ -80,10 +79,7 @@ static void add_sampling(struct conversion *conversion, struct sample_rows *seen
 
 static int64_t recorded_time(const struct conversion *conversion, int64_t counter)
 {
-    int64_t time = clock_map_time(&conversion->clock, counter);
-    if (time < conversion->from)
-        return conversion->from;
-    return time < conversion->until ? time : conversion->until;
+    return within(clock_map_time(&conversion->clock, counter), conversion->from, conversion->until);
 }
 
 static void add_overflow(struct conversion *conversion, struct sample_rows *seen,
@@ -140,7 +136,7 @@ void sample_rows_end(struct conversion *conversion, struct sample_rows *seen)
         row->outer_line = place.outer.line;
         row->outer_source = place.outer.source;
     }
-    rows_sort(rows, first, offsetof(struct gpu_pc_samples_row, call));
+    sort_own_rows(conversion, TABLE_gpu_pc_samples, "call");
     free(places);
     close_samples(&seen->continuous);
     close_samples(&seen->of_launch);

@@ -2,12 +2,6 @@
 
 #include "core/switches.h"
 
-static int64_t time_within(const struct conversion *conversion, int64_t counter, int64_t earliest)
-{
-    int64_t time = clock_map_time(&conversion->clock, counter);
-    return time < earliest ? earliest : time > conversion->until ? conversion->until : time;
-}
-
 /* A row is added when its window opens, so they are born sorted. */
 void window_rows_add(struct conversion *conversion)
 {
@@ -22,7 +16,8 @@ void window_rows_add(struct conversion *conversion)
             continue;
         const struct switched_record *change = &defined->others.at[i].switched;
         int32_t by = defined_string(defined, change->by);
-        now = first ? now : time_within(conversion, change->time, now);
+        if (!first)
+            now = within(clock_map_time(&conversion->clock, change->time), now, conversion->until);
         for (int part = 0; part < PART_COUNT; part++) {
             bool on = change->on >> part & 1;
             bool begins_off = first && !on && change->asked_for >> part & 1;
