@@ -151,7 +151,8 @@ def test_samples_follow_each_other_and_hold_the_kernels_of_their_time(tmp_path):
     with ranktrace.open(run.trace.path) as trace:
         steps = ranktrace.counter_samples(trace, step=0.1).query("metric == @READ and total > 0")
         late = ranktrace.counter_samples(trace, time=(steps.start.iloc[-1] - 1e-6, None))
-        assert ranktrace.counter_samples(trace, ranks=[1]).empty
+        with pytest.raises(ValueError, match="there is no rank 1"):
+            ranktrace.counter_samples(trace, ranks=[1])
     assert list(steps.total) == [MIB * i for i in range(1, 6)]
     assert late.total[0] == 5 * MIB
 

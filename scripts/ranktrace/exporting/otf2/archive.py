@@ -149,13 +149,13 @@ class Archive:
         """Write what is left, and the anchor file."""
         otf2.Archive_Close(self._handle)
 
-    def _add(self, write: object, time: Array, order: Array, *arguments: Array | int) -> None:
+    def _add(self, write: Any, time: Array, order: Array, *arguments: Array | int) -> None:
         count = len(time)
         columns = ([own] * count if isinstance(own, int) else own.tolist() for own in arguments)
+        # NumPy would take a ctypes function for a buffer.
+        writes = np.full(count, write.__call__, object)
         calls = records.objects(list(zip(*columns)))
-        self._queue.add(
-            time, order, write=np.repeat(records.objects([write]), count), arguments=calls
-        )
+        self._queue.add(time, order, write=writes, arguments=calls)
 
     def _writer(self, location: int) -> Any:
         if location not in self._writers:
