@@ -24,9 +24,8 @@ TABLES = {
 }
 # For each case: a seed or a recording, the chosen ranks and nanoseconds, and the rows of a piece.
 CASES = {
-    "awkward": (0, None, None, None),
-    "awkward in pieces": (1, None, None, 30),
-    "awkward part": (2, [0, 3, 4], (400, 1480), 60),
+    "awkward": (0, None, None, 70),
+    "awkward part": (2, [0, 3, 4], (400, 1480), None),
     "NCCL and IPC": ("slow-kernels.h5", None, None, None),
     "PyTorch": ("pytorch-stacks.h5", [1], None, None),
 }

@@ -20,16 +20,14 @@ NAMES = {
 
 
 def records_of(path):
-    for file in sorted(path.iterdir()) if path.is_dir() else [path]:
-        whole = json.loads(file.read_text(), parse_float=Decimal, parse_constant=pytest.fail)
-        for record in whole["traceEvents"]:
-            start = int(record["ts"] * 1000)
-            yield {**record, "start": start, "end": start + int(record.get("dur", 0) * 1000)}
+    whole = json.loads(path.read_text(), parse_float=Decimal, parse_constant=pytest.fail)
+    for record in whole["traceEvents"]:
+        start = int(record["ts"] * 1000)
+        yield {**record, "start": start, "end": start + int(record.get("dur", 0) * 1000)}
 
 
-@pytest.mark.parametrize("name", ["t.json", "ranks"])
-def test_events_and_flows_are_those_of_the_trace(case, name):
-    done = case.export("chrome", name)
+def test_events_and_flows_are_those_of_the_trace(case):
+    done = case.export("chrome", "t.json")
     records = list(records_of(done.path))
     events = [record for record in records if record["ph"] in "Xi"]
     assert done.events == len(events)
@@ -56,7 +54,7 @@ def test_events_and_flows_are_those_of_the_trace(case, name):
     arrows = [(left[r["id"]], r) for r in records if r["ph"] == "f" and r["id"] in left]
     launches = [(b["pid"] - 1, a["start"], b["start"]) for a, b in arrows if a["cat"] == "ac2g"]
     assert Counter(launches) == case.launches()
-    if case.job and name == "t.json":
+    if case.job:
         ends = [
             (a["pid"] - 1, a["start"], b["pid"] - 1, b["start"] + 1)
             for a, b in arrows

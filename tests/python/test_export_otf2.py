@@ -153,3 +153,9 @@ def test_a_location_larger_than_the_library_is_let_hold(run, tmp_path, monkeypat
         ["otf2-print", "-Werror", "big/traces.otf2"], capture_output=True, check=True
     )
     assert printed.stdout.count(b"\nLEAVE ") == 15_000
+
+
+def test_an_anchor_does_not_take_the_place_of_other_definitions(run, tmp_path):
+    (tmp_path / "image.def").write_text("Bootstrap: docker")
+    assert run("export", GeneratedTrace(1), "--to=otf2", "-o", "image.otf2")[0] == 2
+    assert (tmp_path / "image.def").read_text() == "Bootstrap: docker"

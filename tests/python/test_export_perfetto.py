@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from exported import Case, Event, rank_in
+from generated_trace import GeneratedTrace
 
 schema = pytest.importorskip("perfetto.protos.perfetto.trace.perfetto_trace_pb2")
 TYPE = schema.TrackEvent
@@ -110,3 +111,16 @@ def test_nccl_kernels_have_their_operations_and_ipc_its_arrow(tmp_path):
     ((get, opened),) = [(a, b) for a, b in found.arrows if a.kind == b.kind == "cuda"]
     assert (get.arguments["ipc.action"], opened.arguments["ipc.action"]) == ("get", "open")
     assert get.rank != opened.rank
+
+
+def test_a_call_that_starts_several_messages_has_all_their_flows(run, tmp_path):
+    job = GeneratedTrace()
+    call = job.mpi(0, "MPI_Startall", 10, 20)
+    for peer in (1, 2):
+        job.add("mpi/sends", rank=0, call=call, comm=job.world, peer=peer)
+        job.receive(peer, 0)
+    assert (
+        "arguments after an event's first: 1." in run("export", job, "--to=perfetto", "-o", "p")[1]
+    )
+    arrows = read((tmp_path / "p").read_bytes(), 0).arrows
+    assert sorted((a.arguments["send.rows"], b.rank) for a, b in arrows) == [(2, 1), (2, 2)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -66,15 +66,17 @@ class Arguments:
         if "mpi/files" in self._trace:
             self._files = np.append(self._trace["mpi/files"]["name"].to_numpy(object), self._files)
 
-    def of(self, events: Events) -> list[Argument]:
-        """Those that any of the events has."""
+    def of(self, events: Events, only: Collection[str] | None = None) -> list[Argument]:
+        """Those that any of the events has, of all or of `only` these."""
         rows = {name: values for name, values in events.rows.items() if name != "name"}
         found = [*_special(events.kind, rows, self._trace.strings)]
+        rows = {name: values for name, values in rows.items() if only is None or name in only}
         found += self._of_columns(KINDS[events.kind][0], rows)
         for prefix, table, by in _ATTACHED.get(events.kind, ()):
-            if attached := self._stream.attached(events, table, by):
+            wanted = only is None or any(name.startswith(f"{prefix}.") for name in only)
+            if wanted and (attached := self._stream.attached(events, table, by)):
                 found += self._of_attached(prefix, table, attached, len(events))
-        return [argument for argument in found if argument.present.any()]
+        return [own for own in found if own.present.any() and (only is None or own.name in only)]
 
     def _of_attached(
         self, prefix: str, table: str, rows: Columns, count: int

@@ -12,6 +12,7 @@ import ranktrace
 from ranktrace import drafts
 from ranktrace.analysis import recorded
 from ranktrace.analysis.caveats import lacks
+from ranktrace.errors import UsageError
 from ranktrace.exporting import records
 from ranktrace.exporting.arguments import Arguments
 from ranktrace.exporting.counters import counters
@@ -71,10 +72,9 @@ class _Writer:
         region = np.empty(len(events), np.int64)
         for kind, own in ((events.kind, ~runs), ("polls", runs)):
             region[own] = records.encoded(events.name[own], partial(self._definitions.region, kind))
-        for name, values, own in self._arguments.of(events):
-            if name in _ATTRIBUTES:
-                number = self._definitions.attributes[name]
-                self._archive.add_attribute(number, start[own], first[own], values[own])
+        for name, values, own in self._arguments.of(events, _ATTRIBUTES):
+            number = self._definitions.attributes[name]
+            self._archive.add_attribute(number, start[own], first[own], values[own])
         self._archive.add("Enter", events.track, start, first, region)
         for starting in (True, False) if events.kind == "mpi" else ():
             self._operations.add(events, starting=starting)
@@ -114,7 +114,10 @@ def write(request: Request) -> int:
     """Write NAME.otf2, NAME.def and NAME/, or else a folder with these. Give the events."""
     path, source = request.path, request.trace.path
     if path.suffix == ".otf2" and not path.is_dir():
-        beside = [(path.with_suffix(""), _LOCAL_FILE), (path.with_suffix(".def"), None)]
+        definitions = path.with_suffix(".def")
+        if definitions.exists() and not path.exists():
+            raise UsageError(f"{definitions} is not of an earlier export: choose another path")
+        beside = [(path.with_suffix(""), _LOCAL_FILE), (definitions, None)]
         with drafts.several([*beside, (path, None)], source) as (*_, anchor):
             return _write_archive(request, anchor)
     with drafts.whole(path, source, rf"traces(\.otf2|\.def|/{_LOCAL_FILE})?") as folder:
