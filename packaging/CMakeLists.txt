@@ -1,17 +1,17 @@
 # What is installed, and where. Nothing installed names the prefix, so it can be moved. A wheel is
 # the same tree, and the Python package once more in site-packages.
 
-set(prefix .)
+set(prefix "")
 set(bin bin)
 if(SKBUILD)
-  set(prefix ${SKBUILD_DATA_DIR})
+  set(prefix ${SKBUILD_DATA_DIR}/)
   set(bin ${SKBUILD_SCRIPTS_DIR})
   set(packages ranktrace)
   install(PROGRAMS ranktrace-python DESTINATION ${bin})
 endif()
 if(NOT SKBUILD_STATE STREQUAL editable)
-  list(APPEND packages ${prefix}/lib/ranktrace/python/ranktrace)
-  install(DIRECTORY ../scripts/ranktrace DESTINATION ${prefix}/lib/ranktrace/python
+  list(APPEND packages ${prefix}lib/ranktrace/python/ranktrace)
+  install(DIRECTORY ../scripts/ranktrace DESTINATION ${prefix}lib/ranktrace/python
     PATTERN __pycache__ EXCLUDE)
 endif()
 
@@ -24,7 +24,7 @@ if(cannot_record)
 else()
   set(program $<TARGET_FILE:command>)
   install(TARGETS command DESTINATION ${bin})
-  set(libs ${prefix}/lib)
+  set(libs ${prefix}lib)
   if(SKBUILD_STATE STREQUAL wheel)
     list(APPEND libs ranktrace/spare/lib) # see path_in_installation
   endif()
@@ -37,8 +37,8 @@ else()
   write_basic_package_version_file(ranktrace-config-version.cmake
     COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
   install(FILES ranktrace-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/ranktrace-config-version.cmake
-    DESTINATION ${prefix}/lib/cmake/ranktrace)
-  install(DIRECTORY ../include/ DESTINATION ${prefix}/include)
+    DESTINATION ${prefix}lib/cmake/ranktrace)
+  install(DIRECTORY ../include/ DESTINATION ${prefix}include)
 endif()
 
 file(GLOB_RECURSE help_sources CONFIGURE_DEPENDS manuals/* ../scripts/ranktrace/cli*.py)
@@ -52,8 +52,8 @@ add_custom_command(OUTPUT ${man_page} ${completion}
   VERBATIM)
 add_custom_target(manuals ALL DEPENDS ${man_page} ${completion})
 
-install(FILES ${man_page} DESTINATION ${prefix}/share/man/man1)
-install(FILES ${completion} DESTINATION ${prefix}/share/bash-completion/completions RENAME ranktrace)
+install(FILES ${man_page} DESTINATION ${prefix}share/man/man1)
+install(FILES ${completion} DESTINATION ${prefix}share/bash-completion/completions RENAME ranktrace)
 if(NOT SKBUILD)
   install(FILES modulefile DESTINATION share/modulefiles/ranktrace RENAME ${PROJECT_VERSION})
   install(FILES ../LICENSE ../README.md DESTINATION share/doc/ranktrace)
