@@ -41,7 +41,7 @@ else()
   install(DIRECTORY ../include/ DESTINATION ${prefix}include)
 endif()
 
-file(GLOB_RECURSE help_sources CONFIGURE_DEPENDS manuals/* ../scripts/ranktrace/cli*.py)
+file(GLOB_RECURSE help_sources CONFIGURE_DEPENDS manuals/* ../scripts/ranktrace/*.py)
 set(man_page ${CMAKE_CURRENT_BINARY_DIR}/ranktrace.1)
 set(completion ${CMAKE_CURRENT_BINARY_DIR}/ranktrace.bash)
 add_custom_command(OUTPUT ${man_page} ${completion}
