@@ -59,6 +59,10 @@ def is_clean(file: Path, database: Path) -> bool:
     command += ["--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Qunused-arguments"]
     # By default the analyser follows nine times as many paths, which takes most of the time.
     limit = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=25000"]
+    # Hundreds of wrappers call the same inline functions. Each of those is analysed once instead.
+    if file.parent.name == "generated":
+        limit[-1] += ",ipa=none"
+        limit += ["-Xclang", "-analyzer-opt-analyze-headers"]
     command += [f"--extra-arg={word}" for word in limit]
     result = subprocess.run([*command, str(file)], capture_output=True, text=True, check=False)
     if result.returncode != 0:
