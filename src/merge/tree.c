@@ -74,10 +74,17 @@ void tree_scan(const struct link *link, enum tree_operation operation, const int
         memcpy(before, down.before, size);
     if (total)
         memcpy(total, down.total, size);
+    /* Each child's values give way to those of all before it. */
     combine(operation, down.before, values, count);
     for (int i = 0; i < tree.child_count; i++) {
+        int64_t own[TREE_MAX_VALUES];
+        memcpy(own, below[i], size);
+        memcpy(below[i], down.before, size);
+        combine(operation, down.before, own, count);
+    }
+    for (int i = tree.child_count; i-- > 0;) {
+        memcpy(down.before, below[i], size);
         tree_send(link, tree.children[i], TAG_DOWN, &down, sizeof down);
-        combine(operation, down.before, below[i], count);
     }
 }
 

@@ -7,7 +7,8 @@
 
 enum { TREE_MAX_CHILDREN = 31, TREE_MAX_VALUES = 128 };
 
-/* A child's subtree is the members from it up to the next child. */
+/* A child's subtree is the members from it up to the next child. What goes down goes to the last
+ * child first, whose subtree is the largest: in any other order it takes O(log² p) rounds. */
 struct tree {
     int parent; /* -1 for member 0 */
     int child_count;

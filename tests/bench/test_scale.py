@@ -20,8 +20,7 @@ def test_each_doubling_of_the_ranks_adds_no_more_than_two_ranks_take(rings, name
     doublings = math.log2(16)
     # Besides the tree's, rank 0 gets two from each rank that assembled a chunk: here at most three.
     assert 0 < two.messages < many_ranks.messages <= two.messages * doublings + 6
-    # A parent's messages to its children follow one another, while those of a level overlap.
-    assert 0 < two.rounds < many_ranks.rounds <= two.rounds * doublings * 1.25
+    assert 0 < two.rounds < many_ranks.rounds <= two.rounds * doublings + 6
     assert many_ranks.collectives == two.collectives
     assert many_ranks.clock_rounds == doublings
     assert many_ranks.clock_messages <= doublings * (2 * 400 + 2)
