@@ -22,6 +22,7 @@ static struct {
     const char *output, *folder;
     char path[PATH_MAX];
     int fd;
+    size_t waiting; /* bytes that the disk has not been asked to take */
 } draft = {.fd = -1};
 
 void draft_remove(void)
@@ -80,6 +81,17 @@ bool draft_create(const char *output)
 const char *draft_path(void)
 {
     return draft.path;
+}
+
+/* Otherwise the disk would idle until the final sync, which is also where errors show. */
+void draft_has_grown(size_t size)
+{
+    enum { WRITE_OUT_EVERY = 8 << 20 };
+    draft.waiting += size;
+    if (draft.waiting >= WRITE_OUT_EVERY) {
+        sync_file_range(draft.fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+        draft.waiting = 0;
+    }
 }
 
 /* A trace that its owner had made private stays so when it is replaced. */

@@ -17,7 +17,7 @@
 static bool obey_orders(void)
 {
     struct bytes data = {0};
-    struct order order;
+    struct order order = {0};
     bool committed = false;
     while (!failure() && !committed) {
         if (file_read(STDIN_FILENO, &order, sizeof order) != sizeof order ||
@@ -31,6 +31,7 @@ static bool obey_orders(void)
             committed = true;
         else
             trace_file_obey(draft_path(), &order, data.at);
+        draft_has_grown(order.size);
     }
     ARRAY_FREE(&data);
     return committed;
