@@ -39,6 +39,8 @@ def parse_arguments(argv):
     flag("--only", list(REPORTS), "NAME", "some of: %(choices)s", nargs="+", choices=REPORTS)
     flag("--ranks", [16, 64, 128], "N", "the jobs of real ranks", nargs="*", type=int)
     flag("--nodes", 8, "N", "fake nodes, or 0", type=int)
+    flag("--per-node", 2, "N", "ranks on each of those", type=int)
+    flag("--limit", 60, "S", "seconds after which such a job is taken to hang", type=int)
     flag("--generated", 10_000, "N", "generated ranks, set beside a tenth of them", type=int)
     commands = list(many.COMMANDS)
     flag("--commands", commands, "NAME", "some of: %(choices)s", nargs="*", choices=commands)
@@ -46,11 +48,9 @@ def parse_arguments(argv):
     flag("--size", 1, "F", "F times the calls and chunks; the targets are for 1", type=float)
     flag("--folder", Path(tempfile.gettempdir()), "DIR", "on the disk to measure", type=Path)
     arguments = parser.parse_args(argv)
-    if (
-        min([*arguments.ranks, arguments.rounds, arguments.generated // 10, arguments.nodes + 1])
-        < 1
-    ):
-        parser.error("--ranks and --rounds must be at least 1, --nodes 0 and --generated 10")
+    counts = [*arguments.ranks, arguments.per_node, arguments.limit, arguments.rounds]
+    if min(counts) < 1 or arguments.nodes < 0 or arguments.generated < 10:
+        parser.error("--nodes must be at least 0, --generated 10, and every other count 1")
     if not 0 < arguments.size <= 100:
         parser.error("--size must be above 0 and at most 100")
     if not (BUILD / "CMakeCache.txt").exists():

@@ -1,14 +1,15 @@
 """Real ranks: the messages, rounds and time of ranktrace's own start and finish."""
 
+import re
 import time
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 
 import pytest
 
 from overhead.job import RunError
 from runs.fake_nodes import fake_launch
-from traced_jobs import execute, mpirun, program, traced
+from traced_jobs import HANG_SECONDS, execute, mpirun, program, traced
 
 from .processes import succeeded
 
@@ -71,21 +72,39 @@ def read_phase(run, ranks, phase):
     )
 
 
-def run_ring(folder, ranks, **launch):
+def ring(limit):
+    return program("tests/bench/scale/scale_ring"), STEPS, limit
+
+
+def finished(what, folder, result):
+    """Raises an error that tells where the ranks were, if the job did not end in time."""
+    stacks = Counter()
+    for path in folder.glob("stuck-*"):
+        frames = re.findall(r"([^/\n]+?\(.*\))", path.read_text())[2:]
+        stacks[" < ".join(re.sub(r"(\w)\+0x\w+", r"\1", frame) for frame in frames)] += 1
+        path.unlink()
+    if stacks:
+        places = (f"{count} ranks in {stack}" for stack, count in stacks.most_common())
+        said = result.stderr.splitlines()[:20]
+        raise RunError("\n    | ".join([f"the {what} job did not end in time", *places, *said]))
+    succeeded(result)
+
+
+def run_ring(folder, ranks, limit=HANG_SECONDS, **launch):
     """Gives the whole job's seconds and the phases, once the trace is found right."""
     began = time.monotonic()
-    run = traced(folder, ranks, program("tests/bench/scale/scale_ring"), STEPS, **launch)
+    run = traced(folder, ranks, *ring(limit), **launch)
     seconds = time.monotonic() - began
-    succeeded(run.result)
+    finished("traced", folder, run.result)
     if len(run.trace.messages) != ranks * STEPS or len(run.trace["losses"]):
         raise RunError(f"the trace of {ranks} ranks lacks messages")
     return seconds, {phase: read_phase(run, ranks, phase) for phase in PHASES}
 
 
-def untraced_seconds(folder, ranks, launcher=(), **variables):
+def untraced_seconds(folder, ranks, limit, launcher=(), **variables):
     began = time.monotonic()
-    ring = mpirun(ranks, program("tests/bench/scale/scale_ring"), STEPS, launcher=launcher)
-    succeeded(execute(ring, folder, **variables))
+    result = execute(mpirun(ranks, *ring(limit), launcher=launcher), folder, **variables)
+    finished("untraced", folder, result)
     return time.monotonic() - began
 
 
@@ -97,14 +116,15 @@ def report(folder, arguments):
     )
     jobs = [(f"{ranks} ranks", ranks, {}) for ranks in arguments.ranks]
     try:
-        nodes = arguments.nodes
+        nodes, each = arguments.nodes, arguments.per_node
         if nodes:
-            jobs.append((f"{nodes} fake nodes of 2", 2 * nodes, fake_launch(folder, nodes, 2)))
+            launch = fake_launch(folder, nodes, each)
+            jobs.append((f"{nodes} fake nodes of {each}", nodes * each, launch))
     except pytest.skip.Exception as reason:
         yield f"  skipped: {reason}"
     for title, ranks, launch in jobs:
-        untraced = untraced_seconds(folder, ranks, **launch)
-        whole, phases = run_ring(folder, ranks, **launch)
+        untraced = untraced_seconds(folder, ranks, arguments.limit, **launch)
+        whole, phases = run_ring(folder, ranks, arguments.limit, **launch)
         for name, one in phases.items():
             yield (
                 f"  {title:22}{name:8}{one.seconds:7.3f}{one.messages:10}{one.rounds:8}"

@@ -1,15 +1,23 @@
 /* Passes STEPS messages round a ring, and watches what ranktrace does in MPI_Init and MPI_Finalize:
- * it defines some PMPI functions itself, and ranktrace looks in the executable first. Each rank
- * writes a file `rank-N`, with lines of these forms:
+ * it defines some PMPI functions itself, and ranktrace looks in the executable first.
+ *
+ *     PROGRAM STEPS SECONDS
+ *
+ * A rank that is not done after SECONDS leaves its stack in `stuck-PID`. Otherwise it writes a file
+ * `rank-N`, with lines of these forms:
  *
  *     PHASE began|ended NANOSECONDS_OF_THE_WALL_CLOCK
  *     PHASE send|receive PEER TAG      on the link between the ranks
- *     PHASE clock|collective           a message of the clock's; any collective */
+ *     PHASE clock|collective 0 0       a message of the clock's; any collective */
 #include <dlfcn.h>
+#include <execinfo.h>
+#include <fcntl.h>
 #include <mpi.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #define REAL(name, ...) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))(__VA_ARGS__)
 
@@ -94,14 +102,35 @@ int PMPI_Irecv(void *data, int count, MPI_Datatype type, int from, int tag, MPI_
     return REAL(PMPI_Irecv, data, count, type, from, tag, comm, request);
 }
 
+static char stuck_name[32];
+static void *frames[32];
+
+/* NOLINTBEGIN(bugprone-signal-handler,cert-sig30-c): backtrace has loaded its library before */
+static void give_up(int signal_number)
+{
+    backtrace_symbols_fd(frames, backtrace(frames, 32), creat(stuck_name, 0600));
+    sleep(2); /* or the launcher would end the others before they have told theirs */
+    _exit(128 + signal_number);
+}
+/* NOLINTEND(bugprone-signal-handler,cert-sig30-c) */
+
+static void limit_time(const char *seconds)
+{
+    snprintf(stuck_name, sizeof stuck_name, "stuck-%d", getpid());
+    backtrace(frames, 1);
+    signal(SIGALRM, give_up);
+    alarm((unsigned)strtol(seconds, NULL, 10));
+}
+
 int main(int argc, char **argv)
 {
     char *text = NULL;
     size_t size = 0;
-    if (argc != 2 || !(watch.lines = open_memstream(&text, &size)))
+    if (argc != 3 || !(watch.lines = open_memstream(&text, &size)))
         return 2;
     int rank;
     int ranks;
+    limit_time(argv[2]);
     watch.phase = "start";
     MPI_Init(NULL, NULL);
     note_time("ended");
