@@ -319,6 +319,14 @@ def test_a_trace_without_events_has_a_page(reader, tmp_path, host, views):
     assert reader.texts("#caveats li") == ([] if host else ["Missing: rank 0 left no record."])
 
 
+def test_a_cut_trace_opens_on_its_time(reader, stepping_page, tmp_path):
+    with ranktrace.open(stepping_page.with_suffix(".h5")) as trace:
+        ranktrace.cut(trace, tmp_path / "cut.h5", time=(0.05, 0.07))
+    assert reader.open(page_of(tmp_path / "cut.h5")).view() == (50 * MS, 70 * MS)
+    reader.page.keyboard.press("0")
+    assert reader.tip(*reader.point(100 * MS, 0, "Not recorded"))[0].startswith("not recorded: mpi")
+
+
 def test_a_page_that_was_cut_short_says_so(window, stepping_page, tmp_path):
     page = tmp_path / "short.html"
     page.write_bytes(stepping_page.read_bytes().split(b'id="block-events">')[0])

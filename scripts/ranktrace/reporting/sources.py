@@ -171,8 +171,8 @@ class Sources:
         trace, ranks = self.trace, self.model.job.ranks
         losses, pauses = trace["losses"], gaps.pauses(trace)
         present = np.isin(np.arange(len(ranks["complete"])), recorded.present_ranks(trace))
-        dead = np.flatnonzero(present & (ranks["complete"] == 0))
         last = ranks["recorded_until"].max(initial=0)
+        dead = np.flatnonzero(present & (ranks["complete"] == 0) & (ranks["recorded_until"] < last))
         ends = pd.DataFrame({"rank": dead, "start": ranks["recorded_until"][dead], "end": last})
         names = [
             *(f"lost rows of {what}: {why}" for what, why in zip(losses["what"], losses["cause"])),

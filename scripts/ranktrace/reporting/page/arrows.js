@@ -14,8 +14,10 @@ export const ARROWS = new Map([
   ["launch", { title: "Launches", dashes: [2, 2], from: "Launched by", to: "Launched" }],
   ["ipc", { title: "IPC", dashes: [7, 3], from: "IPC from", to: "IPC to" }],
 ]);
-// More of one kind would hide the events.
+// More of one kind would hide the events: in all, and on average within so many pixels.
 const MOST_SHOWN = 80;
+const MOST_TOGETHER = 16;
+const APART = 40;
 
 /**
  * The arrows for which a test holds, up to one more than `most`.
@@ -102,8 +104,10 @@ export function paintArrows(context, view, events, kinds, selected, boxOf, heigh
   const painted = new Map();
   for (const kind of kinds) {
     const some = findArrows(events, (a, b, is) => is === kind && inView(a, b, is), MOST_SHOWN);
-    painted.set(kind, some.length > MOST_SHOWN ? -1 : some.length);
-    if (some.length <= MOST_SHOWN) for (const arrow of some) paint(arrow, false);
+    const places = new Set(some.map(({ from }) => Math.floor(view.x(events.start[from]) / APART)));
+    const legible = some.length <= Math.min(MOST_SHOWN, MOST_TOGETHER * places.size);
+    painted.set(kind, legible ? some.length : -1);
+    if (legible) for (const arrow of some) paint(arrow, false);
   }
   if (selected >= 0) {
     const own = findArrows(events, (from, to) => from === selected || to === selected, 1000);

@@ -99,7 +99,8 @@ export function addGrid(panel, grid) {
     const cell = cellAt(event);
     if (cell) grid.open(...cell);
   });
-  new ResizeObserver(paint).observe(frame);
+  // Painting can wrap the text above anew, which must not happen within the observer.
+  new ResizeObserver(() => requestAnimationFrame(paint)).observe(frame);
   paint();
   return paint;
 }

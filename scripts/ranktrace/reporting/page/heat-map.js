@@ -55,6 +55,7 @@ class HeatMap {
       this.odd,
       this.remark,
     );
+    this.explain(1);
     const paint = addGrid(panel, {
       right: NAMES + BARS + 20,
       picture: (width, height) => this.picture(width, height),

@@ -63,7 +63,11 @@ export class Timeline {
     /** What the labels were made for. */
     this.labelled = "";
 
-    const blamed = overview.tables.findings.rows().find((finding) => !finding.caveat)?.rank;
+    const findings = overview.tables.findings.rows();
+    // A trace that was recorded or cut in windows opens on those.
+    const recorded = findings.find(({ kind, start, end }) => kind === "window" && end > start);
+    if (recorded && !overview.about.chosenTime) this.view.show(recorded.start, recorded.end);
+    const blamed = findings.find((finding) => !finding.caveat)?.rank;
     const few = ranks.length <= FEW_RANKS;
     this.layout.unfolded = new Set(few ? ranks.map(({ rank }) => rank) : [blamed ?? ranks[0].rank]);
     addControls(this);
