@@ -41,7 +41,7 @@ static int claim_place(void)
 bool block_queue_add(const struct block_header *block, uint64_t offset)
 {
     uint64_t size = block_logged_size(block);
-    int place = size <= BLOCK_CAPACITY && !queue.ending ? claim_place() : -1;
+    int place = size <= BLOCK_CAPACITY ? claim_place() : -1;
     if (place < 0)
         return false;
     memcpy(queue.places[place].block, block, size);

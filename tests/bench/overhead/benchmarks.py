@@ -135,9 +135,9 @@ PROGRAMS = {
     "meep": of_others("Meep, a waveguide, 2 ranks", Meep("meep", 200, ranks=2), f.MS),
     "solver": Benchmark(
         "An iteration of the example solver",
-        # A sweep of that size takes about 100 µs on an H100.
-        Solver("jacobi", 8000, ("--size=3800",), on_gpu=True),
-        (Ranktrace, NsightSystems),
+        # A sweep of that size takes about 100 µs on an H200.
+        Solver("jacobi", 8000, ("--size=4050",), on_gpu=True),
+        (Floor, Ranktrace, NsightSystems),
         (f.US, f.KERNEL),
         (Target(f.US, 1, (NsightSystems,)), Target(f.US, 0.01, (Contender,))),
     ),

@@ -46,7 +46,7 @@ class Floor(Contender):
     def faults(self, workload: Workload, job: Job, folder: Path) -> list[str]:
         keys = ("floor launches", "floor kernels") if workload.on_gpu else ("floor calls",)
         counts, events = {key: int(job.number(key)) for key in keys}, int(job.number("events"))
-        # PyTorch launches more than the steps that are counted.
+        # Where the calls are not known, an event has at least one launch.
         return traces.miscounts(counts, events if workload.calls else max(events, *counts.values()))
 
 

@@ -7,6 +7,7 @@ import platform
 import re
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 from statistics import median
 
@@ -28,6 +29,9 @@ def machine(launcher: str) -> list[str]:
     processor = model.group(1) if model else platform.machine()
     cores = len(os.sched_getaffinity(0))
     lines = [f"CPU: {processor}, {cores} cores, load {os.getloadavg()[0]:.1f}"]
+    folder = tempfile.gettempdir()
+    kind = subprocess.run(["stat", "-fc", "%T", folder], capture_output=True, check=False).stdout
+    lines.append(f"spools and traces: in {folder}, on {kind.decode().strip()}")
     return lines + [version_of(tool) for tool in (launcher, "nsys") if shutil.which(tool)]
 
 
