@@ -5,20 +5,15 @@
 #include "core/failure.h"
 #include "core/files.h"
 #include "core/records.h"
+#include "core/spool_files.h"
 #include "core/spool_medium.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <libgen.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/timex.h>
-#include <unistd.h>
 
 enum { MEMORY_SPOOL_LIMIT = 64 << 20, PARKING_SHARE_OF_LIMIT = 32 };
 
@@ -29,8 +24,7 @@ struct slot {
 };
 
 static struct {
-    char folder[PATH_MAX];
-    int folder_fd, live_fd, log_fd;
+    struct spool_files files;
     uint64_t limit;
     struct spool_medium medium;
     struct spool_header *header;
@@ -40,15 +34,15 @@ static struct {
     atomic_uint_fast64_t log_size, live_size;
     pthread_mutex_t lock; /* for the slots, and for whose spool it is */
     struct ARRAY_OF(struct slot) slots;
-} spool = {.folder_fd = -1, .live_fd = -1, .log_fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER};
+} spool = {.files = SPOOL_FILES_CLOSED, .lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void *map_next_block(void)
 {
     uint64_t offset = spool.live_size;
-    if (!file_reserve(spool.live_fd, offset, SPOOL_BLOCK_SIZE))
+    if (!file_reserve(spool.files.live_fd, offset, SPOOL_BLOCK_SIZE))
         return NULL;
     void *memory = spool.medium.mapped ? mmap(NULL, SPOOL_BLOCK_SIZE, PROT_READ | PROT_WRITE,
-                                              MAP_SHARED, spool.live_fd, (off_t)offset)
+                                              MAP_SHARED, spool.files.live_fd, (off_t)offset)
                                        : mmap(NULL, SPOOL_BLOCK_SIZE, PROT_READ | PROT_WRITE,
                                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
@@ -73,7 +67,7 @@ static struct block_header *add_slot(bool taken)
 /* The header, the journal, and a block for the first thread. */
 static bool map_first_blocks(void)
 {
-    spool.medium = spool_medium_of(spool.live_fd);
+    spool.medium = spool_medium_of(spool.files.live_fd);
     spool.live_size = 0;
     spool.slots.count = 0;
     struct spool_header *header = map_next_block();
@@ -85,59 +79,6 @@ static bool map_first_blocks(void)
     return true;
 }
 
-static void make_parents(char *path)
-{
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = 0;
-        mkdir(path, 0755);
-        *slash = '/';
-    }
-}
-
-/* Whoever may write to the parent can put something else under the folder's name, so its files are
- * made and deleted by its descriptor. The mode is set again because of the umask. */
-static bool enter_folder(const char *folder)
-{
-    spool.folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (spool.folder_fd >= 0)
-        fchmod(spool.folder_fd, 0700); /* some file systems have no modes */
-    return spool.folder_fd >= 0;
-}
-
-static int create_file(const char *name)
-{
-    return openat(spool.folder_fd, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-}
-
-static void name_folder(uint64_t job, int rank, const char *ending, char name[static NAME_MAX])
-{
-    snprintf(name, NAME_MAX, SPOOL_PREFIX "%016" PRIx64 "-%d-%s", job, rank, ending);
-}
-
-static bool open_in_folder(const struct spool_settings *settings)
-{
-    char parent[PATH_MAX];
-    char name[NAME_MAX];
-    char folder[PATH_MAX];
-    name_folder(settings->job, settings->rank, "XXXXXX", name);
-    if (!path_absolute(settings->parent, parent) || !path_join(parent, name, folder))
-        return false;
-    make_parents(folder);
-    if (!mkdtemp(folder) || !enter_folder(folder))
-        return false;
-    memcpy(spool.folder, folder, sizeof folder);
-    return (spool.live_fd = create_file(SPOOL_LIVE_FILE)) >= 0 &&
-           (spool.log_fd = create_file(SPOOL_LOG_FILE)) >= 0 && map_first_blocks();
-}
-
-static bool open_in_memory(void)
-{
-    if (spool.limit > MEMORY_SPOOL_LIMIT)
-        spool.limit = MEMORY_SPOOL_LIMIT;
-    return (spool.live_fd = memfd_create("ranktrace-live", MFD_CLOEXEC)) >= 0 &&
-           (spool.log_fd = memfd_create("ranktrace-log", MFD_CLOEXEC)) >= 0 && map_first_blocks();
-}
-
 const char *spool_parent(const char *chosen)
 {
     const char *temporary = getenv("TMPDIR");
@@ -147,10 +88,13 @@ const char *spool_parent(const char *chosen)
 bool spool_open(const struct spool_settings *settings)
 {
     spool.limit = (uint64_t)settings->limit;
-    if (!open_in_folder(settings)) {
+    if (!spool_files_create(&spool.files, settings->parent, settings->job, settings->rank) ||
+        !map_first_blocks()) {
         failure_set("cannot make a spool in %s: %s", settings->parent, strerror(errno));
         spool_release(true);
-        if (!open_in_memory()) {
+        if (spool.limit > MEMORY_SPOOL_LIMIT)
+            spool.limit = MEMORY_SPOOL_LIMIT;
+        if (!spool_files_create_in_memory(&spool.files) || !map_first_blocks()) {
             spool_release(true);
             return false;
         }
@@ -171,24 +115,12 @@ bool spool_open(const struct spool_settings *settings)
     return true;
 }
 
-/* The name is only for people, so a folder that cannot be renamed stays as it is. */
-static void rename_folder(uint64_t job, int rank)
-{
-    char parent[PATH_MAX];
-    char name[NAME_MAX];
-    char folder[PATH_MAX];
-    memcpy(parent, spool.folder, sizeof parent);
-    name_folder(job, rank, strrchr(spool.folder, '-') + 1, name);
-    if (path_join(dirname(parent), name, folder) && rename(spool.folder, folder) == 0)
-        memcpy(spool.folder, folder, sizeof folder);
-}
-
 void spool_assign(uint64_t job, int rank, int ranks)
 {
     struct spool_header *header = spool.header;
     pthread_mutex_lock(&spool.lock);
-    if (*spool.folder && header->job != job)
-        rename_folder(job, rank);
+    if (*spool.files.folder && header->job != job)
+        spool_files_rename(&spool.files, job, rank);
     header->former_job = header->job;
     header->job = job;
     header->rank = rank;
@@ -204,7 +136,7 @@ struct spool_header *spool_header(void)
 
 const char *spool_folder(void)
 {
-    return spool.folder;
+    return spool.files.folder;
 }
 
 struct block_header *spool_journal_block(void)
@@ -227,8 +159,8 @@ static void end_writing(void)
 static bool has_room(uint64_t size, enum loss_cause *cause)
 {
     if (spool.log_size + spool.live_size + size > spool.limit)
-        *cause = *spool.folder ? LOSS_SPOOL_LIMIT : LOSS_SPOOL_FAILED;
-    else if (spool_medium_is_spent(&spool.medium, spool.live_fd))
+        *cause = *spool.files.folder ? LOSS_SPOOL_LIMIT : LOSS_SPOOL_FAILED;
+    else if (spool_medium_is_spent(&spool.medium, spool.files.live_fd))
         *cause = LOSS_SPOOL_MEMORY;
     else
         return true;
@@ -282,8 +214,8 @@ static bool save_block(size_t lane)
     if (__atomic_load_n(&slot->block->sequence, __ATOMIC_ACQUIRE) != saved.sequence)
         saved.size = 0;
     uint64_t offset = (lane + 1) * SPOOL_BLOCK_SIZE;
-    if (!file_write_at(spool.live_fd, records, saved.size, offset + sizeof saved) ||
-        !file_write_at(spool.live_fd, &saved, sizeof saved, offset))
+    if (!file_write_at(spool.files.live_fd, records, saved.size, offset + sizeof saved) ||
+        !file_write_at(spool.files.live_fd, &saved, sizeof saved, offset))
         return false;
     slot->saved_sequence = saved.sequence;
     slot->saved_size = saved.size;
@@ -304,7 +236,7 @@ static bool append_to_log(struct block_header *block, enum loss_cause *cause)
     memset((uint8_t *)(block + 1) + block->size, 0, size - sizeof *block - block->size);
     block->checksum = block_checksum(block);
     uint64_t offset = atomic_fetch_add(&spool.log_size, size);
-    return block_queue_add(block, offset) || file_write_at(spool.log_fd, block, size, offset);
+    return block_queue_add(block, offset) || file_write_at(spool.files.log_fd, block, size, offset);
 }
 
 static struct block_header *new_parking_place(void)
@@ -321,7 +253,7 @@ static struct block_header *new_parking_place(void)
 
 static bool write_parked(const struct block_header *block, uint64_t offset)
 {
-    return file_write_at(spool.log_fd, block, block_logged_size(block), offset);
+    return file_write_at(spool.files.log_fd, block, block_logged_size(block), offset);
 }
 
 /* Where `live` is not mapped, a block that waited would be lost in a kill while later ones are not.
@@ -354,8 +286,8 @@ void spool_save(void)
     pthread_mutex_lock(&spool.lock);
     for (size_t lane = spool.slots.count; lane-- > 0;)
         saved &= save_block(lane);
-    if (!file_write_at(spool.live_fd, spool.header, sizeof *spool.header, 0) || !saved)
-        failure_set("cannot write the spool in %s: %s", spool.folder, strerror(errno));
+    if (!file_write_at(spool.files.live_fd, spool.header, sizeof *spool.header, 0) || !saved)
+        failure_set("cannot write the spool in %s: %s", spool.files.folder, strerror(errno));
     pthread_mutex_unlock(&spool.lock);
 }
 
@@ -393,8 +325,8 @@ void spool_close(bool complete, int *live_fd, int *log_fd)
     if (spool.header)
         spool.header->complete = complete;
     spool_save();
-    *live_fd = spool.live_fd;
-    *log_fd = spool.log_fd;
+    *live_fd = spool.files.live_fd;
+    *log_fd = spool.files.log_fd;
 }
 
 void spool_mark_merged(void)
@@ -403,32 +335,12 @@ void spool_mark_merged(void)
         return;
     spool.header->merged = true;
     if (!spool.medium.mapped)
-        file_write_at(spool.live_fd, spool.header, sizeof *spool.header, 0);
-}
-
-static void close_files(void)
-{
-    if (spool.folder_fd >= 0)
-        close(spool.folder_fd);
-    if (spool.live_fd >= 0)
-        close(spool.live_fd);
-    if (spool.log_fd >= 0)
-        close(spool.log_fd);
-    spool.folder_fd = spool.live_fd = spool.log_fd = -1;
+        file_write_at(spool.files.live_fd, spool.header, sizeof *spool.header, 0);
 }
 
 void spool_release(bool remove)
 {
-    remove = remove && *spool.folder;
-    if (remove) {
-        unlinkat(spool.folder_fd, SPOOL_LIVE_FILE, 0);
-        unlinkat(spool.folder_fd, SPOOL_LOG_FILE, 0);
-    }
-    close_files();
-    if (remove) {
-        rmdir(spool.folder);
-        spool.folder[0] = 0;
-    }
+    spool_files_close(&spool.files, remove);
 }
 
 void spool_disown(void)
@@ -436,5 +348,5 @@ void spool_disown(void)
     spool.closed = true;
     spool.header = NULL;
     spool.journal = NULL;
-    close_files();
+    spool_release(false);
 }
