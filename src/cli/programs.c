@@ -59,9 +59,8 @@ bool program_ask(const char *const *arguments, struct bytes *said)
         else
             waitpid(pid, &status, 0);
     }
-    if (!ARRAY_PUSH(said, 0))
+    if (!bytes_terminate(said))
         exit(EXIT_FAILURE);
-    said->count--;
     return status == 0;
 }
 

@@ -33,6 +33,14 @@ bool bytes_append(struct bytes *bytes, const void *data, size_t size)
     return true;
 }
 
+bool bytes_terminate(struct bytes *bytes)
+{
+    if (!ARRAY_PUSH(bytes, 0))
+        return false;
+    bytes->count--;
+    return true;
+}
+
 void *allocate(size_t count, size_t size)
 {
     void *memory = calloc(count ? count : 1, size);

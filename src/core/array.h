@@ -35,6 +35,9 @@ bool array_reserve(void *items, size_t *capacity, size_t wanted, size_t item_siz
 
 bool bytes_append(struct bytes *bytes, const void *data, size_t size);
 
+/* Puts a zero behind the last byte, and does not count it. */
+bool bytes_terminate(struct bytes *bytes);
+
 /* calloc, with a failure when it gives NULL. */
 void *allocate(size_t count, size_t size);
 

@@ -122,6 +122,5 @@ void helper_finish(int socket, int patience_ms, struct bytes *reply)
             break;
     }
     close(socket);
-    if (ARRAY_PUSH(reply, 0))
-        reply->count--;
+    bytes_terminate(reply);
 }

@@ -63,8 +63,5 @@ bool pairs_append(struct bytes *list, const char *pair)
                   (list->count == 0 || ARRAY_PUSH(list, ','));
     for (; stored && *pair; pair++)
         stored = (!strchr(",\\", *pair) || ARRAY_PUSH(list, '\\')) && ARRAY_PUSH(list, *pair);
-    if (!stored || !ARRAY_PUSH(list, 0))
-        return false;
-    list->count--;
-    return true;
+    return stored && bytes_terminate(list);
 }

@@ -28,14 +28,6 @@ static size_t decode(const uint8_t *at, size_t left, uint32_t *code)
     return *code < least[length] || *code > 0x10ffff || surrogate ? 0 : length;
 }
 
-static bool terminate(struct bytes *out)
-{
-    if (!ARRAY_PUSH(out, 0))
-        return false;
-    out->count--;
-    return true;
-}
-
 bool text_append_clean(struct bytes *out, const void *text, size_t size, enum text_use use)
 {
     const uint8_t *at = text;
@@ -57,7 +49,7 @@ bool text_append_clean(struct bytes *out, const void *text, size_t size, enum te
         at += length;
         size -= length;
     }
-    return terminate(out);
+    return bytes_terminate(out);
 }
 
 bool text_append_quoted(struct bytes *out, const char *text)
@@ -65,11 +57,11 @@ bool text_append_quoted(struct bytes *out, const char *text)
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-+:,@%";
     if (text[0] && text[strspn(text, plain)] == 0)
-        return bytes_append(out, text, strlen(text)) && terminate(out);
+        return bytes_append(out, text, strlen(text)) && bytes_terminate(out);
     bool stored = ARRAY_PUSH(out, '\'');
     for (; *text && stored; text++)
         stored = *text == '\'' ? bytes_append(out, "'\\''", 4) : bytes_append(out, text, 1);
-    return stored && ARRAY_PUSH(out, '\'') && terminate(out);
+    return stored && ARRAY_PUSH(out, '\'') && bytes_terminate(out);
 }
 
 void text_of_size(uint64_t size, char out[static 16])

@@ -15,8 +15,7 @@ add_executable(bench_stack stack_workload.c)
 target_link_libraries(bench_stack PRIVATE bench_timer)
 
 add_library(mpi_floor MODULE mpi_floor.c)
-target_link_libraries(mpi_floor PRIVATE MPI::MPI_C)
-target_compile_options(mpi_floor PRIVATE -ftls-model=initial-exec)
+target_link_libraries(mpi_floor PRIVATE conventions MPI::MPI_C)
 
 if(RANKTRACE_HAVE_NVCC)
   add_executable(bench_launch launch_workload.cu)

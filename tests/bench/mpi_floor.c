@@ -5,12 +5,14 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "core/clock.h"
+
 enum { RING_RECORDS = 4096, MOST_THREADS = 64 };
 enum call { IRECV, ISEND, WAITALL };
 
 /* Volatile, because nothing reads the records and the compiler would drop the stores. */
 static _Thread_local volatile struct {
-    uint64_t start, end, call;
+    int64_t start, end, call;
 } ring[RING_RECORDS];
 static _Thread_local unsigned long calls;
 
@@ -18,25 +20,12 @@ static _Thread_local unsigned long calls;
 static unsigned long *counts[MOST_THREADS];
 static atomic_int threads;
 
-static inline uint64_t counter(void)
-{
-#if defined(__x86_64__)
-    return __builtin_ia32_rdtsc();
-#elif defined(__aarch64__)
-    uint64_t ticks;
-    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
-    return ticks;
-#else
-#error "no cycle counter is known for this processor"
-#endif
-}
-
-static inline int record(enum call call, uint64_t start, int result)
+static inline int record(enum call call, int64_t start, int result)
 {
     if (__builtin_expect(!calls, 0))
         counts[threads++] = &calls;
     unsigned long slot = calls++ % RING_RECORDS;
-    ring[slot].end = counter();
+    ring[slot].end = clock_processor_counter();
     ring[slot].start = start;
     ring[slot].call = call;
     return result;
@@ -45,20 +34,20 @@ static inline int record(enum call call, uint64_t start, int result)
 int MPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
               MPI_Request *request)
 {
-    uint64_t start = counter();
+    int64_t start = clock_processor_counter();
     return record(IRECV, start, PMPI_Irecv(buf, count, datatype, source, tag, comm, request));
 }
 
 int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
               MPI_Request *request)
 {
-    uint64_t start = counter();
+    int64_t start = clock_processor_counter();
     return record(ISEND, start, PMPI_Isend(buf, count, datatype, dest, tag, comm, request));
 }
 
 int MPI_Waitall(int count, MPI_Request array_of_requests[], MPI_Status array_of_statuses[])
 {
-    uint64_t start = counter();
+    int64_t start = clock_processor_counter();
     return record(WAITALL, start, PMPI_Waitall(count, array_of_requests, array_of_statuses));
 }
 
