@@ -19,16 +19,17 @@ NAMES = {
 }
 
 
-def records_of(path):
+def records_of(path, shift):
     whole = json.loads(path.read_text(), parse_float=Decimal, parse_constant=pytest.fail)
     for record in whole["traceEvents"]:
-        start = int(record["ts"] * 1000)
+        assert record["ts"] >= 0
+        start = int(record["ts"] * 1000) - shift
         yield {**record, "start": start, "end": start + int(record.get("dur", 0) * 1000)}
 
 
 def test_events_and_flows_are_those_of_the_trace(case):
     done = case.export("chrome", "t.json")
-    records = list(records_of(done.path))
+    records = list(records_of(done.path, case.shift))
     events = [record for record in records if record["ph"] in "Xi"]
     assert done.events == len(events)
     assert case.events() == Counter(
@@ -72,7 +73,7 @@ def hta(monkeypatch):
 def test_hta_loads_every_event_with_its_times(case, hta):
     analysis = hta(trace_dir=str(case.export("chrome", "for-hta").path))
     loaded = Counter(
-        (rank, round((ts + analysis.t.min_ts) * 1000), round(dur * 1000))
+        (rank, round((ts + analysis.t.min_ts) * 1000) - case.shift, round(dur * 1000))
         for rank, frame in analysis.t.traces.items()
         for ts, dur in zip(frame["ts"], frame["dur"])
     )

@@ -14,6 +14,7 @@ import ranktrace
 from awkward_job import AwkwardJob
 from generated_trace import GeneratedTrace, small_job
 from ranktrace import colours
+from ranktrace.plotting import bars
 
 
 def texts(figure):
@@ -67,17 +68,24 @@ def test_a_few_events_are_bars_with_names_and_arrows(tmp_path):
     (axes,), rows = figure.axes, {}
     for tick, label in zip(axes.get_yticks(), axes.get_yticklabels()):
         rows[label.get_text()] = tick
-    bars = [path.get_extents() for path in axes.collections[0].get_paths()]
-    on_gpu = [(b.x0, b.x1) for b in bars if b.containsy(rows["rank 2, GPU 0: stream 0"])]
+    drawn = [path.get_extents() for path in axes.collections[0].get_paths()]
+    on_gpu = [(b.x0, b.x1) for b in drawn if b.containsy(rows["rank 2, GPU 0: stream 0"])]
     assert np.array(on_gpu) == pytest.approx(np.array([(1.15, 1.19), (1.2, 4.2), (5.1, 5.9)]))
-    assert (len(bars), texts(figure).count("sweep(int)")) == (25, 2)
+    assert (len(drawn), texts(figure).count("sweep(int)")) == (25, 2)
     (arrow,) = [text for text in axes.texts if not text.get_text()]
     assert (arrow.xyann, arrow.xy) == ((0.1, rows["rank 2, thread 0"]), (0.3, 0))
     assert figure._repr_png_().startswith(b"\x89PNG")
 
 
+def test_no_bar_hides_another(tmp_path):
+    with AwkwardJob().open(tmp_path) as trace:
+        drawn = bars.lay_out(trace, None, None).bars
+    for _, row in drawn[drawn["end"] > drawn["start"]].groupby("row"):
+        assert (row["start"].to_numpy()[1:] >= row["end"].to_numpy()[:-1]).all()
+
+
 def test_many_events_of_few_ranks_are_stacked_shares(tmp_path, monkeypatch):
-    monkeypatch.setattr("ranktrace.plotting.bars._MOST_EVENTS", 0)
+    monkeypatch.setattr(bars, "_MOST_EVENTS", 0)
     job = GeneratedTrace(1)
     job.mpi(0, "MPI_Test", 0, 10**10, count=9, between=75 * 10**8)
     with job.open(tmp_path) as trace:

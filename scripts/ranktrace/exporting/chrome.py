@@ -41,8 +41,7 @@ def _json(value: object) -> bytes:
 
 def _microseconds(key: bytes, ns: Array) -> list[Part]:
     """Exact, as a double would not be."""
-    sign = records.part(ns < 0, lambda negative: key + b"-" * negative)
-    return [sign, records.formatted(b"%d.%03d", *np.divmod(np.abs(ns), 1000))]
+    return [key, records.formatted(b"%d.%03d", *np.divmod(ns, 1000))]
 
 
 def _member(argument: Argument) -> Part:
@@ -93,7 +92,8 @@ class _Writer:
             "schemaVersion": 1,
             "distributedInfo": {"rank": rank, "world_size": trace.length("ranks")},
             "displayTimeUnit": "ns",
-            "baseTimeNanoseconds": int(trace.file.attrs.get("epoch_unix_ns", 0)),
+            "baseTimeNanoseconds": int(trace.file.attrs.get("epoch_unix_ns", 0))
+            - self.stream.shift,
             "caveats": self._caveats,
         }
         first = self._about("process_sort_index", rank, 0, sort_index=rank)
@@ -123,7 +123,8 @@ class _Writer:
             name = _json(f"{track.name} ({values.unit})" if values.unit else track.name)
             lead = b',\n{"ph":"C","name":%s,"pid":%d,"tid":0,"ts":' % (name, track.rank + 1)
             value = records.formatted(b',"args":{"value":%r}}', values.value)
-            parts = records.together(len(value), *_microseconds(lead, values.time), value)
+            time = _microseconds(lead, values.time + self.stream.shift)
+            parts = records.together(len(value), *time, value)
             self._emit(track.rank, b"".join(parts))
 
     @staticmethod
@@ -137,13 +138,12 @@ class _Writer:
         for first, last in zip(edges, edges[1:]):
             self._emit(int(ranks[first]), b"".join(whole[first:last]))
 
-    @staticmethod
-    def _place(ranks: Array, tracks: Array, time: Array) -> list[Part]:
+    def _place(self, ranks: Array, tracks: Array, time: Array) -> list[Part]:
         # HTA takes a pid or tid of 0 for a GPU's.
         return [
             records.part(ranks + 1, b',"pid":%d'.__mod__),
             records.part(tracks + 1, b',"tid":%d'.__mod__),
-            *_microseconds(b',"ts":', time),
+            *_microseconds(b',"ts":', time + self.stream.shift),
         ]
 
     def _names(self, events: Events) -> Array:
@@ -245,4 +245,6 @@ def write(request: Request) -> int:
         blocks = trace.blocks("ranges", ["name"], ranks=request.ranks, time=request.time)
         if not any(request.iteration in trace.strings[block["name"]] for block in blocks):
             raise UsageError(f"{trace.path}: no chosen range is called {request.iteration!r}")
-    return (_as_file if request.ends_with(".json") else _as_folder)(request).stream.count
+    stream = (_as_file if request.ends_with(".json") else _as_folder)(request).stream
+    request.moved_by(stream.shift)
+    return stream.count

@@ -157,6 +157,5 @@ def write(request: Request) -> int:
     with request.file() as file:
         writer = _Writer(request, file)
         writer.write()
-    if shift := writer.stream.shift:
-        request.remarks.append(f"Perfetto has no negative times, so all are {shift:,} ns later.")
+    request.moved_by(writer.stream.shift)
     return writer.stream.count

@@ -6,6 +6,7 @@ Its own library builds an object for each message, which takes several times as 
 from __future__ import annotations
 
 import struct
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -24,6 +25,7 @@ def _varint(value: int) -> bytes:
     return bytes([*found, value])
 
 
+@cache
 def _tag(field: int, wire: int) -> bytes:
     return _varint(field << 3 | wire)
 
@@ -38,6 +40,7 @@ def real(field: int, value: float) -> bytes:
     return _tag(field, _FIXED64) + struct.pack("<d", value)
 
 
+@lru_cache(4096)
 def head(field: int, length: int) -> bytes:
     """What comes before so many bytes of a message, text or bytes."""
     return _tag(field, _BYTES) + _varint(length)

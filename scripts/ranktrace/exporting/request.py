@@ -45,6 +45,11 @@ class Request:
         blocks = self.trace.blocks(table, [], ranks=self.ranks, time=self.time)
         return sum(len(block["row"]) for block in blocks)
 
+    def moved_by(self, shift: int) -> None:
+        """Say so if the times were moved."""
+        if shift:
+            self.remarks.append(f"Viewers take no negative times, so all are {shift:,} ns later.")
+
     def ends_with(self, *suffixes: str) -> bool:
         """Whether the path has one of these suffixes, perhaps followed by .gz."""
         return self.path.name.lower().removesuffix(".gz").endswith(suffixes)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +17,6 @@ from ranktrace.analysis import nccl, recorded
 from ranktrace.exporting.events import KINDS, Events, Stream, event_ids
 from ranktrace.exporting.flows import Flows
 from ranktrace.exporting.request import Request
-from ranktrace.exporting.tracks import Place
 from ranktrace.plotting import canvas
 from ranktrace.selection import Window
 from ranktrace.terminal import printable, shorten
@@ -59,9 +60,20 @@ def _bars(trace: Trace, events: Events) -> pd.DataFrame:
         kind[trace.matching(nccl.KERNELS)[rows["name"]]] = "nccl"
     elif events.kind == "gap":
         kind[:] = "unrecorded"
-    place = {"track": events.track, "parent": events.parent, "position": events.position}
+    place = {"track": events.track, "position": events.position}
     columns = {"kind": kind, "name": events.name, "start": rows["start"], "end": rows["end"]}
     return pd.DataFrame({**columns, **place}, index=event_ids(events.kind, rows["row"]))
+
+
+def _depths(bars: pd.DataFrame) -> Iterator[int]:
+    """How many bars of its track lie around each. The deepest are drawn over their parents."""
+    open_ends: defaultdict[int, list[int]] = defaultdict(list)
+    for track, start, end in zip(bars["track"], bars["start"], bars["end"]):
+        around = open_ends[track]
+        while around and around[-1] <= start:
+            around.pop()
+        yield min(len(around), _DEEPEST)
+        around.append(end)
 
 
 def lay_out(trace: Trace, ranks: Ranks, time: Window | None) -> Layout | None:
@@ -80,15 +92,7 @@ def lay_out(trace: Trace, ranks: Ranks, time: Window | None) -> Layout | None:
             )
     bars, tracks = pd.concat(parts).sort_values("position"), stream.tracks
 
-    depths: dict[int, tuple[int, int]] = {}
-    for event, parent, track in zip(bars.index, bars["parent"], bars["track"]):
-        outer, depth = depths.get(parent, (-1, 0))
-        depths[event] = (
-            track,
-            depth + 1 if outer == track and tracks[track].place == Place.THREAD else 0,
-        )
-    # Deeper events are drawn over their parents, in the last row.
-    bars["depth"] = [min(depth, _DEEPEST) for _, depth in depths.values()]
+    bars["depth"] = list(_depths(bars))
     deepest = bars.groupby("track")["depth"].max()
     first: dict[int, int] = {}
     rows: list[tuple[int, str]] = []

@@ -103,8 +103,7 @@ def _write_archive(request: Request, anchor: Path) -> int:
         return writer.stream.count, writer.stream.shift, request.left_out
 
     count, shift, request.left_out = apart(work)
-    if shift:
-        request.remarks.append(f"OTF2 has no negative times, so all are {shift:,} ns later.")
+    request.moved_by(shift)
     if len(request.ranks) < request.trace.length("ranks"):
         request.remarks.append("Communicators hold only the exported ranks, and number them anew.")
     return count
