@@ -13,6 +13,8 @@ PLAIN_TYPES = (FLAG, NUMBER, RANK, TIME, TEXT)
 ROW = "row:"
 
 GPU_WORK = ("gpu/kernels", "gpu/copies", "gpu/memsets")
+# The results of calls that went well.
+SUCCESSES = ("MPI_SUCCESS", "cudaSuccess", "CUDA_SUCCESS")
 
 # References to these tables are int64, as are the columns of these names.
 EVENT_TABLES = ("mpi/calls", "cuda/calls", "ranges", *GPU_WORK)

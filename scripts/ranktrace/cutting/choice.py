@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ranktrace import schema
+from ranktrace.analysis.ipc import LINKS
 from ranktrace.analysis.nccl import OPERATIONS
 from ranktrace.selection import Window, nanoseconds
 from ranktrace.trace import Array, Trace, overlaps
@@ -16,7 +17,6 @@ Kept = dict[str, Array]
 _ENDINGS = ("done", "freed", "close_call")
 # These become -1 rather than bring a call from another time along.
 _WEAK = ("created", "destroyed")
-_LINKS = "cuda/ipc_links"
 
 
 def choose(trace: Trace, ranks: Array, time: Window | None) -> Kept:
@@ -94,7 +94,7 @@ def _mark_details(trace: Trace, new: dict[str, Array], kept: Kept) -> None:
 def _mark_shared_events(trace: Trace, kept: Kept) -> None:
     """A wait may name another rank's record, and only their links say that it is one event."""
     records = "cuda/event_records"
-    if _LINKS in trace and records in trace and not kept[_LINKS].all():
+    if LINKS in trace and records in trace and not kept[LINKS].all():
         recorders = np.diff(np.flatnonzero(kept[records]).searchsorted(trace.rank_offsets(records)))
-        links = trace.table(_LINKS, ["rank", "kind"], ranks=np.flatnonzero(recorders))
-        kept[_LINKS][links.index[links["kind"] == "event"]] = True
+        links = trace.table(LINKS, ["rank", "kind"], ranks=np.flatnonzero(recorders))
+        kept[LINKS][links.index[links["kind"] == "event"]] = True

@@ -45,7 +45,6 @@ _NOTHING_IF_ZERO = {
     *("abridged", "between", "captured", "category", "cluster_x", "cluster_y", "cluster_z"),
     *("device_buffer", "gpu_count", "graph", "node", "pitch", "replayed"),
 }
-SUCCESSES = ("MPI_SUCCESS", "cudaSuccess", "CUDA_SUCCESS")
 
 
 class Argument(NamedTuple):
@@ -105,7 +104,7 @@ class Arguments:
                 yield Argument(name, self._stream_ids[values], values >= 0)
             elif target == "mpi/files" or kind == schema.TEXT:
                 texts = (self._files if target else self._trace.strings)[values]
-                plain = ("", *SUCCESSES) if name == "result" else ("",)
+                plain = ("", *schema.SUCCESSES) if name == "result" else ("",)
                 yield Argument(name, texts, ~encoded(texts, plain.__contains__).astype(bool))
             elif target is None or target in _NUMBERED:
                 known = values == values if values.dtype.kind == "f" else values != -1

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ranktrace.analysis import nccl
+from ranktrace.analysis.ipc import LINKS
 from ranktrace.analysis.matching import joinable
 from ranktrace.exporting.events import GPU_WORK, Events, Stream
 from ranktrace.trace import Array, Columns
 
-_LINKS = "cuda/ipc_links"
 _LAUNCH, _MESSAGE, _NCCL, _IPC = range(4)
 
 
@@ -49,8 +49,8 @@ class Flows:
         self._stream, trace, request = stream, stream.trace, stream.request
         self._launches = trace.matching("Launch|Memcpy|Memset")
         self._exports = self._imports = np.zeros(0, np.int64)
-        if _LINKS in trace:
-            links = trace.columns(_LINKS, ["call", "export", "exporter"], ranks=request.ranks)
+        if LINKS in trace:
+            links = trace.columns(LINKS, ["call", "export", "exporter"], ranks=request.ranks)
             exports = trace.follow("cuda/ipc", ["call"], links["export"])["call"]
             whole = np.isin(links["exporter"], request.ranks)
             whole &= request.holds("cuda/calls", exports) & request.holds(

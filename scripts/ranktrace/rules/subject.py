@@ -69,7 +69,7 @@ class Subject:
     def succeeded(self, references: Array, table: str) -> Array:
         """Whether each reference is to a call that returned without an error."""
         result = self.follow(references, table, "result")
-        return self.matches(result, "MPI_SUCCESS|cudaSuccess|CUDA_SUCCESS")
+        return self.matches(result, "|".join(schema.SUCCESSES))
 
     def of_rank(self, ranks: Array, column: str) -> Array:
         """A column of /ranks, for each of these ranks."""
