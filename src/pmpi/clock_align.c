@@ -1,9 +1,12 @@
 #include "pmpi/clock_align.h"
 
+#include "core/hash.h"
 #include "merge/tree.h"
 #include "pmpi/waiting.h"
 
+#include <limits.h>
 #include <sched.h>
+#include <unistd.h>
 
 /* A pair stops at MAX_EXCHANGES, or at the time limit once it has MIN_EXCHANGES. The first ones pay
  * for waking up and connecting. */
@@ -125,12 +128,20 @@ static void define(enum clock_phase phase, struct clock_pair started, struct clo
     earlier->time = clock_map_time(&clock->map, earlier->counter);
 }
 
+/* Not MPI_Comm_split_type, which can hang in Open MPI 4.1.6. Two hosts of one colour do no harm,
+ * since a rank shares its parent's line only if their counters agree. */
+static int colour_of_host(void)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    return (int)(hash_bytes(host, strlen(host)) & INT_MAX);
+}
+
 static void make_levels(MPI_Comm comm)
 {
     int on_host;
     pmpi.Comm_rank(comm, &alignment.rank);
-    pmpi.Comm_split_type(comm, MPI_COMM_TYPE_SHARED, alignment.rank, pmpi.info_null,
-                         &alignment.levels[WITHIN_HOST]);
+    pmpi.Comm_split(comm, colour_of_host(), alignment.rank, &alignment.levels[WITHIN_HOST]);
     pmpi.Comm_rank(alignment.levels[WITHIN_HOST], &on_host);
     pmpi.Comm_split(comm, on_host == 0 ? 0 : MPI_UNDEFINED, alignment.rank,
                     &alignment.levels[ACROSS_HOSTS]);

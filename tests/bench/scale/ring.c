@@ -76,12 +76,6 @@ int PMPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm *made)
     return REAL(PMPI_Comm_split, comm, color, key, made);
 }
 
-int PMPI_Comm_split_type(MPI_Comm comm, int type, int key, MPI_Info info, MPI_Comm *made)
-{
-    note("collective", 0, 0);
-    return REAL(PMPI_Comm_split_type, comm, type, key, info, made);
-}
-
 int PMPI_Send(const void *data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm)
 {
     note(is_link(comm) ? "send" : "clock", to, tag);
