@@ -7,7 +7,7 @@ declare -A packages_of=(
     [cc]="gcc libc6-dev" [cxx]=g++ [make]=make [cmake]=cmake [python]=python3
     [mpi]="libopenmpi-dev openmpi-bin" [hdf5]=libhdf5-dev [cmocka]=libcmocka-dev
     [libdw]=libdw-dev [h5dump]=hdf5-tools [fortran]=gfortran
-    [libunwind]=libunwind8
+    [libunwind]=libunwind8 [libdeflate]=libdeflate0
 )
 declare -A title_of=(
     [cc]="a C compiler" [cxx]="a C++ compiler" [make]="make or ninja"
@@ -16,6 +16,7 @@ declare -A title_of=(
 )
 declare -A cost_of=(
     [libdw]="call sites will have no file and line"
+    [libdeflate]="cubins will take more room in traces"
     [libunwind]="stacks will end at code without unwind tables"
     [h5dump]="the tests that use h5dump will be skipped"
     [fortran]="the tests of Fortran programs will be skipped"
@@ -53,6 +54,7 @@ present() {
     make) have make || have ninja ;;
     cmake) cmake_is_recent ;;
     python) python3 -c 'import sys; sys.exit(sys.version_info < (3, 9))' ;;
+    libdeflate) python3 -c 'import ctypes; ctypes.CDLL("libdeflate.so.0")' ;;
     libunwind) python3 -c 'import ctypes; ctypes.CDLL("libunwind.so.8")' ;;
     h5dump) have h5dump ;;
     fortran) have "${FC:-gfortran}" ;;

@@ -3,6 +3,7 @@
 #include "core/failure.h"
 #include "merge/deflate.h"
 #include "merge/gathering.h"
+#include "merge/library_deflate.h"
 #include "merge/tree.h"
 
 #include <assert.h>
@@ -108,7 +109,8 @@ static void order_chunk(struct chunker *chunker, enum table table, int64_t first
     if (end == cut->end)
         add_to_chunk(&planes, &order, borrowed->at, (int64_t)(borrowed->count / planes.row_size));
     planes_pad(&planes);
-    deflate_planes(&planes, &chunker->deflated);
+    if (!library_deflate(&planes, &chunker->deflated))
+        deflate_planes(&planes, &chunker->deflated);
     order.size = chunker->deflated.count;
     if (!failure())
         delivery_order(chunker->delivery, order, chunker->deflated.at);

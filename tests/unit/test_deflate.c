@@ -2,6 +2,7 @@
 
 #include "merge/deflate.h"
 #include "merge/huffman.h"
+#include "merge/library_deflate.h"
 
 #include <dlfcn.h>
 
@@ -36,6 +37,8 @@ static uint8_t *random_rows(size_t count, size_t row_size)
     return rows;
 }
 
+static bool by_library;
+
 /* Gives the deflated size. */
 static size_t check_chunk(const uint8_t *rows, size_t count, size_t capacity, size_t row_size)
 {
@@ -46,7 +49,10 @@ static size_t check_chunk(const uint8_t *rows, size_t count, size_t capacity, si
     }
     planes_pad(&planes);
     struct bytes deflated = {0};
-    deflate_planes(&planes, &deflated);
+    if (by_library)
+        assert_true(library_deflate(&planes, &deflated));
+    else
+        deflate_planes(&planes, &deflated);
 
     int (*inflate)(void *, unsigned long *, const void *, unsigned long *) =
         dlsym(dlopen("libz.so.1", RTLD_NOW), "uncompress2");
@@ -79,6 +85,20 @@ TEST(zlib_inflates_any_chunk_to_its_shuffled_rows)
         check_chunk(rows, count, capacity, row_size);
         free(rows);
     }
+}
+
+TEST(libdeflate_takes_a_chunk_whose_planes_all_vary)
+{
+    enum { COUNT = 5000, ROW_SIZE = 8 };
+    if (!dlopen("libdeflate.so.0", RTLD_NOW))
+        skip();
+    uint8_t *rows = allocate(COUNT, ROW_SIZE);
+    for (size_t byte = 0; byte < ROW_SIZE; byte++)
+        fill_plane(rows + byte, COUNT, ROW_SIZE, SKEWED);
+    by_library = true;
+    assert_in_range(check_chunk(rows, COUNT, DEFLATE_MAX_ROWS, ROW_SIZE), 1, COUNT * ROW_SIZE / 2);
+    by_library = false;
+    free(rows);
 }
 
 TEST(a_copy_of_any_length_is_cut_into_pieces_that_deflate_has)
@@ -138,6 +158,7 @@ TEST(packed_rows_come_back_as_they_were)
 }
 
 RUN(CASE(zlib_inflates_any_chunk_to_its_shuffled_rows),
+    CASE(libdeflate_takes_a_chunk_whose_planes_all_vary),
     CASE(a_copy_of_any_length_is_cut_into_pieces_that_deflate_has),
     CASE(constant_planes_take_a_thousandth_and_noise_hardly_grows),
     CASE(a_code_is_complete_and_no_longer_than_its_limit), CASE(packed_rows_come_back_as_they_were))
