@@ -1,4 +1,4 @@
-"""The planted slow kernels, in a trace that was recorded on a real GPU."""
+"""Planted slow kernels, in traces that were recorded on a real GPU."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ import pytest
 
 import ranktrace
 import slow_kernels
+from traced_jobs import ROOT
 
 
 @pytest.fixture(scope="module")
@@ -44,3 +45,12 @@ def test_a_kernel_counts_for_the_range_that_launched_it(trace):
     planted = dict.fromkeys(slow_kernels.PHASES, slow_kernels.PLANTED_SECONDS)
     assert seconds[list(planted)].to_dict() == pytest.approx(planted, rel=0.1)
     assert "NCCL:ncclCommInitRank" not in seconds, "this trace has it open to the end"
+
+
+def test_the_end_of_pc_sampling_is_no_late_finish_in_a_cut(tmp_path):
+    with ranktrace.open(ROOT / "jobs/recorded/jacobi.h5") as whole:
+        ranktrace.cut(whole, tmp_path / "cut.h5", ranks=[1, 2], time=(2, 2.1))
+    with ranktrace.open(tmp_path / "cut.h5") as part:
+        found = ranktrace.findings(part)
+    assert list(found["rank"][found.kind != "window"]) == [2]
+    assert "late_finish" not in set(found.kind)

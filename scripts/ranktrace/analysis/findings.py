@@ -187,7 +187,7 @@ def _never_returned(model: Model) -> Iterator[Finding]:
 def _late_finish(model: Model) -> Iterator[Finding]:
     job = model.job
     others = np.setdiff1d(job.recorded, [job.last_rank])
-    if not len(others) or not job.ranks["complete"][job.recorded].all():
+    if not len(others) or not job.finishes_are_known:
         return
     start, end = max(int(np.median(job.finishes["time"][others])), job.run[0]), job.run[1]
     if end - start >= max(LEAST_NS, LEAST_SHARE * model.length()):

@@ -121,6 +121,13 @@ class Job:
         return {"lane": lane, "time": np.minimum(time, nanoseconds(self.part)[1])}
 
     @cached_property
+    def finishes_are_known(self) -> bool:
+        """Without its MPI_Finalize, a rank's last moment includes the recorder's own ending."""
+        complete = self.ranks["complete"][self.recorded].all()
+        seen = len(self._bounds[1]["rank"]) >= len(self.recorded)
+        return bool(complete and (seen or not self.trace.length("mpi/calls")))
+
+    @cached_property
     def last_rank(self) -> int:
         """The rank that finished last; 0 if none left a record."""
         ranks = self.recorded
