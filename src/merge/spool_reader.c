@@ -4,6 +4,7 @@
 #include "core/files.h"
 #include "merge/progress.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 /* No counter is slower. */
@@ -64,6 +65,8 @@ static bool upgrade_version_1(struct spool_header *header)
 
 bool spool_read_header(int live_fd, struct spool_header *header)
 {
+    /* Most of `live` is reserved and unused, and reading ahead would fill the cache with zeros. */
+    posix_fadvise(live_fd, 0, 0, POSIX_FADV_RANDOM);
     memset(header, 0, sizeof *header);
     size_t size = file_read_at(live_fd, header, sizeof *header, 0);
     if (memcmp(header->magic, SPOOL_MAGIC, sizeof header->magic) != 0)

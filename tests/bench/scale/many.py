@@ -25,6 +25,11 @@ COMMANDS = {
     },
     "diff": ["diff", TRACE, TRACE],
     "cut": ["cut", TRACE, "--ranks", "0-3", "-o", "cut.h5"],
+    "report": ["report", TRACE, "-o", "report.html"],
+    **{
+        form: ["export", TRACE, "--to", form, "-o", form]
+        for form in ("perfetto", "chrome", "otf2", "otlp", "folded")
+    },
 }
 
 
