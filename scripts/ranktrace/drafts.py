@@ -7,6 +7,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -33,13 +34,18 @@ def _require_replaceable(target: Path, source: Path, ours: str | None) -> None:
         raise _refuse(target, "a folder with other things in it")
 
 
+def _sync_file(file: Path) -> None:
+    descriptor = os.open(file, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def _sync(path: Path) -> None:
-    for file in path.rglob("*") if path.is_dir() else [path]:
-        descriptor = os.open(file, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+    # Files that are synced together share their waits for the disk, and each rank may have some.
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(_sync_file, path.rglob("*") if path.is_dir() else [path]))
 
 
 @contextmanager
