@@ -106,7 +106,7 @@ static void order_chunk(struct chunker *chunker, enum table table, int64_t first
         add_to_chunk(&planes, &order, chunker->page, count);
     }
     const struct bytes *borrowed = &chunker->gatherings[table].taken;
-    if (end == cut->end)
+    if (end == cut->end && borrowed->count)
         add_to_chunk(&planes, &order, borrowed->at, (int64_t)(borrowed->count / planes.row_size));
     planes_pad(&planes);
     if (!library_deflate(&planes, &chunker->deflated))
