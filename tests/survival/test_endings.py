@@ -117,7 +117,9 @@ def test_the_clock_bound_of_killed_ranks_covers_their_drift(tmp_path):
     assert list(clock.phase) == ["init"] * 2
     # The clocks part by 900 ppm from the one measurement on.
     drift = (ranks.recorded_until[1] - clock.time[1]) * 900e-6
-    assert drift < ranks.clock_error_ns[1] < 1.2 * drift + 2 * clock.error_ns[1] + 1e6
+    # The bound also reaches back to the start of MPI_Init, which is long on a busy machine.
+    widest = max(drift, (clock.time[1] - ranks.recorded_from[1]) * 900e-6)
+    assert drift < ranks.clock_error_ns[1] < 1.2 * widest + 2 * clock.error_ns[1] + 1e6
     calls, messages = trace["mpi/calls"], trace.messages.query("sender != receiver")
     flight = calls.end[messages.done_in].to_numpy() - calls.start[messages.call_out].to_numpy()
     assert len(flight) == 120
