@@ -12,13 +12,9 @@ struct holding {
     int32_t context; /* the row of the context that it ends with, or -1 */
     enum memory_space space;
     size_t index; /* in `holdings` */
-    /* One thread may get an address before the free that gave it up has returned on another. */
-    struct displaced {
-        int64_t row, call, bytes;
-    } displaced;
 };
 
-static const struct displaced nothing = {-1, -1, -1};
+static const struct given_up nothing = {-1, -1, -1};
 
 static int compare(const void *left, const void *right)
 {
@@ -81,10 +77,10 @@ static void mark_freed(struct share *share, int64_t index, int64_t call)
         row->state = freed;
 }
 
-static struct displaced give_up(struct share *share, struct memory_rows *memory,
-                                struct holding *holding, int64_t call)
+static struct given_up give_up(struct share *share, struct memory_rows *memory,
+                               struct holding *holding, int64_t call)
 {
-    struct displaced was = {holding->row, holding->facts.call, holding->facts.bytes};
+    struct given_up was = {holding->row, holding->facts.call, holding->facts.bytes};
     mark_freed(share, holding->row, call);
     tdelete(holding, &memory->trees[holding->space], compare);
     struct holding *moved = memory->holdings.at[--memory->holdings.count];
@@ -94,14 +90,31 @@ static struct displaced give_up(struct share *share, struct memory_rows *memory,
     return was;
 }
 
+static void displace(struct share *share, struct memory_rows *memory, struct holding *old,
+                     int64_t time)
+{
+    struct displaced *entry = &memory->displaced[memory->displaced_count++ % DISPLACED_KEPT];
+    *entry = (struct displaced){nothing, old->space, old->first, old->since, time};
+    entry->what = give_up(share, memory, old, -1);
+}
+
+/* The one that was at the range's address at that time, or NULL. */
+static struct displaced *displaced_at(struct memory_rows *memory, const struct holding *range,
+                                      int64_t time)
+{
+    for (size_t i = 0; i < DISPLACED_KEPT && i < memory->displaced_count; i++) {
+        struct displaced *entry = &memory->displaced[i];
+        if (entry->address == range->first && entry->space == range->space &&
+            entry->since <= time && time < entry->until)
+            return entry;
+    }
+    return NULL;
+}
+
 static void hold(struct share *share, struct memory_rows *memory, struct holding new)
 {
-    new.displaced = nothing;
-    for (struct holding *old; (old = overlapping(memory, &new));) {
-        bool same = old->first == new.first;
-        struct displaced was = give_up(share, memory, old, -1);
-        new.displaced = same ? was : new.displaced;
-    }
+    for (struct holding *old; (old = overlapping(memory, &new));)
+        displace(share, memory, old, new.since);
     new.index = memory->holdings.count;
     struct holding *holding = allocate(1, sizeof *holding);
     if (!holding || !ARRAY_PUSH(&memory->holdings, holding)) {
@@ -162,7 +175,7 @@ void memory_allocate(struct conversion *conversion, struct memory_rows *memory,
 }
 
 static void add_free(struct share *share, const struct enqueued *by, int64_t address,
-                     struct displaced what)
+                     struct given_up what)
 {
     if (by->call >= 0)
         SHARE_ADD(share, cuda_frees, ENQUEUED(by), address, what.bytes, what.call);
@@ -190,10 +203,14 @@ void memory_free(struct conversion *conversion, struct memory_rows *memory,
     struct share *share = conversion->share;
     struct holding range = range_of(record->kind, record->address, record->bytes);
     struct holding *holding = by->failed ? NULL : overlapping(memory, &range);
-    struct displaced what = nothing;
-    if (holding && holding->first == range.first && by->start < holding->since) {
-        what = holding->displaced;
+    struct given_up what = nothing;
+    struct displaced *displaced = by->failed ? NULL : displaced_at(memory, &range, by->start);
+    if (displaced) {
+        what = displaced->what;
+        displaced->until = displaced->since;
         mark_freed(share, what.row, by->call);
+    } else if (holding && holding->first == range.first && by->start < holding->since) {
+        what = nothing; /* of an allocation that was not recorded */
     } else if (holding && record->kind == MEMORY_mapped) {
         unmap(share, memory, by, &range);
         return;

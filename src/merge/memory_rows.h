@@ -7,10 +7,26 @@
 /* Ranges of one space do not overlap. */
 enum memory_space { SPACE_ADDRESSES, SPACE_RESERVATIONS, SPACE_PHYSICAL, MEMORY_SPACES };
 
+/* What a free gave up. */
+struct given_up {
+    int64_t row, call, bytes;
+};
+
+enum { DISPLACED_KEPT = 256 };
+
 /* All zeros to begin with. */
 struct memory_rows {
     void *trees[MEMORY_SPACES];
     struct ARRAY_OF(void *) holdings; /* all that the trees hold */
+    /* One thread may get an address, and even free it, before the free that gave it up has returned
+     * on another. These are the latest allocations that lost their place so. */
+    struct displaced {
+        struct given_up what;
+        enum memory_space space;
+        uint64_t address;
+        int64_t since, until;
+    } displaced[DISPLACED_KEPT];
+    size_t displaced_count;
 };
 
 /* What is not known is -1, but `element_bytes` is 0 for all but arrays. */

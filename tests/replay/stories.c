@@ -52,6 +52,22 @@ static void memory(void)
     allocate(0x1000, 300);
 }
 
+static void *use_and_free(void *unused)
+{
+    allocate(0x1000, 0x200);
+    RUNTIME(cudaFree_v3020, AT(0x1000));
+    allocate(0x0f00, 0x300);
+    return unused;
+}
+
+static void overtaken_free(void)
+{
+    allocate(0x1000, 0x100);
+    struct mock_call slow_free = ENTER(RUNTIME, cudaFree_v3020, AT(0x1000));
+    on_another_thread(use_and_free);
+    mock_exit(slow_free, 0);
+}
+
 static void virtual_memory(void)
 {
     CUmemGenericAllocationHandle handle = 0x77;
@@ -257,6 +273,7 @@ int main(int argc, char **argv)
 {
     return run_scenario(argc, argv, MPI_THREAD_SINGLE,
                         (struct scenario[]){SCENARIO(memory),
+                                            SCENARIO(overtaken_free),
                                             SCENARIO(virtual_memory),
                                             SCENARIO(events),
                                             SCENARIO(streams),

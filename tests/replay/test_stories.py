@@ -38,6 +38,12 @@ def test_memory_is_followed_through_reuse_errors_and_a_reset(tmp_path):
     assert totals == [["device", 4, 650, 300, 0, 300], ["pool", 1, 30, 30, 0, 30]]
 
 
+def test_a_slow_free_keeps_its_allocation_while_another_thread_reuses_the_address(tmp_path):
+    trace = story(tmp_path, "overtaken_free")
+    assert trace.rows("cuda/frees", "call", "allocation", "bytes") == [(1, 0, 0x100), (3, 1, 0x200)]
+    assert list(trace["cuda/allocations"].freed) == [1, 3, -1]
+
+
 def test_virtual_memory_counts_references_and_unmaps_several_ranges(tmp_path):
     trace = story(tmp_path, "virtual_memory")
     assert trace.rows("cuda/allocations", "kind", "freed") == [
