@@ -6,6 +6,7 @@ import pytest
 
 import ranktrace
 import slow_kernels
+from ranktrace import cli
 from traced_jobs import ROOT
 
 
@@ -45,6 +46,11 @@ def test_a_kernel_counts_for_the_range_that_launched_it(trace):
     planted = dict.fromkeys(slow_kernels.PHASES, slow_kernels.PLANTED_SECONDS)
     assert seconds[list(planted)].to_dict() == pytest.approx(planted, rel=0.1)
     assert "NCCL:ncclCommInitRank" not in seconds, "this trace has it open to the end"
+
+
+def test_the_summary_says_that_its_findings_begin_after_the_start_of_sampling(capsys):
+    assert cli.main(["summary", str(ROOT / "jobs/recorded/jacobi.h5")]) == 0
+    assert "Findings are of the run after 1.549 s." in capsys.readouterr().out
 
 
 def test_the_end_of_pc_sampling_is_no_late_finish_in_a_cut(tmp_path):

@@ -98,7 +98,7 @@ def _gaps(trace: Trace, found: pd.DataFrame, most: int) -> list[str]:
         lines.append(f"Lost: and {len(losses) - most:,} more (see --top)")
     if not lines:
         lines.append("Every rank finished and no rows were lost.")
-    lines += said("window", "part")
+    lines += said("window", "overhead", "part")
 
     shown = notes.head(most)
     lines += [f"Note, {rank_list(on)}: {text}" for text, on in zip(shown["text"], shown["ranks"])]
