@@ -20,7 +20,7 @@ struct pm_sampler {
     size_t buffer_size;
     int capability; /* 90 for 9.0 */
     void *object;
-    bool failed, overflowed;
+    bool failed, overflowed, has_samples;
     struct bytes image;
     struct clock_pair began;
     int64_t covered; /* up to here, samples are stored or counted as lost */
@@ -189,7 +189,14 @@ static bool decode(struct pm_sampler *sampler)
     struct PmSamplingDecodeData decoded = {
         .object = sampler->object, .image = image->at, .image_size = image->count};
     struct PmSamplingGetCounterDataInfo held = {.image = image->at, .image_size = image->count};
-    if (!profiler_PmSamplingDecodeData(&decoded) && decoded.overflow) {
+    bool failed = !profiler_PmSamplingDecodeData(&decoded);
+    /* An overflow need not show in the samples that came with it, but then does in this error. */
+    if (failed && (!sampler->fresh || (decoded.overflow && sampler->has_samples))) {
+        failure_clear();
+        sampler->overflowed = true;
+        return true;
+    }
+    if (failed && decoded.overflow) {
         failure_clear();
         failure_set("the GPU's buffer overflowed; raise RANKTRACE_COUNTER_INTERVAL or "
                     "RANKTRACE_GPU_BUFFER");
@@ -201,6 +208,7 @@ static bool decode(struct pm_sampler *sampler)
         if (!take_sample(sampler, i, now))
             return false;
     sampler->fresh = sampler->fresh && !held.completed;
+    sampler->has_samples = sampler->has_samples || !sampler->fresh;
     return clear_image(sampler);
 }
 

@@ -161,7 +161,9 @@ def test_a_killed_job_keeps_its_samples(tmp_path):
     assert_reads_at_kernels(job(tmp_path, "killed", "--counters", READ).recover())
 
 
-@pytest.mark.parametrize(("buffer", "fault"), [("128MiB", "overwrite"), ("1MiB", "")])
+@pytest.mark.parametrize(
+    ("buffer", "fault"), [("128MiB", "overwrite"), ("1MiB", ""), ("128MiB", "late_error")]
+)
 def test_samples_that_find_no_room_are_counted(tmp_path, buffer, fault):
     flags = f"--counters={READ},sm__cycles_active", f"--gpu-buffer={buffer}"
     run = job(tmp_path, "spread_out", *flags, FAULT=fault)

@@ -69,8 +69,8 @@ def test_an_overflow_is_counted_and_sampling_goes_on(tmp_path):
     flags = f"--counters={READ}", "--counter-interval=200us", "--gpu-buffer=4MiB"
     run = counted(tmp_path, "copies 200", *flags)
     samples, losses = run.trace["gpu/counter_samples"], run.trace["losses"]
-    assert list(losses.what) == ["gpu/counter_samples"]
-    assert "overflowed" in losses.cause[0], run.said
+    assert list(losses.what) == ["gpu/counter_samples"], (list(losses.cause), run.said)
+    assert "overflowed" in losses.cause[0]
     assert run.trace["notes"].empty
     times = [*samples.start, *samples.end, *losses.start, *losses.end]
     print("kept", len(samples), "lost", losses["count"][0])

@@ -29,7 +29,7 @@ struct image {
 
 struct CUpti_PmSampling_Object {
     bool enabled;
-    uint64_t interval, next, last_end, stopped, room;
+    uint64_t interval, next, last_end, stopped, room, decodings;
 };
 
 static struct {
@@ -221,7 +221,7 @@ ENTRY(PmSamplingDecodeData, PmSampling_DecodeData)
 {
     struct CUpti_PmSampling_Object *sampler = p->pPmSamplingObject;
     struct image *image = (struct image *)p->pCounterDataImage;
-    p->overflow = mock_fault("overflow");
+    p->overflow = mock_fault("overflow") || (mock_fault("late_error") && sampler->decodings++ > 0);
     if (p->overflow)
         return CUPTI_ERROR_OUT_OF_MEMORY;
     uint64_t until = sampler->stopped ? sampler->stopped : mock_now();
