@@ -245,9 +245,12 @@ void pm_sampler_stop(struct pm_sampler *sampler)
 {
     int64_t wanted = clock_now();
     await_sample(sampler);
+    /* A buffer that has overflowed can be decoded only while the sampler runs. */
+    collect(sampler, false);
     if (sampler->object)
         PROFILER(PmSamplingStop, sampler->object);
-    collect(sampler, false);
+    if (!sampler->overflowed)
+        collect(sampler, false);
     if (sampler->failed)
         lose_until(sampler, clock_now(), LOSS_COUNTERS_FAILED);
     else if (is_stretched(sampler, wanted - sampler->covered))
