@@ -1,15 +1,11 @@
-/* Reads one rank's spool: its header, and each lane's blocks in order. It trusts nothing that it
+/* Reads one rank's spool: each lane's blocks in order. It trusts nothing that it
  * reads: a block that is missing or damaged is reported as a gap. One thread. */
 #ifndef RANKTRACE_MERGE_SPOOL_READER_H
 #define RANKTRACE_MERGE_SPOOL_READER_H
 
 #include "core/array.h"
-#include "core/losses.h"
 #include "core/records.h"
-#include "core/spool_format.h"
-
-/* Ranks beyond this are taken for damage. */
-enum { SPOOL_MAX_RANKS = 1 << 24 };
+#include "merge/header_reader.h"
 
 /* So many bytes after a block's records may be read: all the fields of one that runs past them. */
 enum { BLOCK_OVERRUN = RECORD_MAX_SIZE + 1 };
@@ -38,19 +34,6 @@ struct block_stream {
     bool has_ended;
     struct block_header *buffer;
 };
-
-/* A failure (failure.h) says what is wrong with the header. */
-bool spool_read_header(int live_fd, struct spool_header *header);
-
-/* All zeros if there were none. */
-struct loss_tally spool_losses(const struct spool_header *header, enum table table,
-                               enum loss_cause cause);
-
-/* Whether `live` can be older than the log without any damage. */
-static inline bool spool_may_lag(const struct spool_header *header)
-{
-    return header->unmapped && !header->complete;
-}
 
 /* The descriptors stay the caller's. Free the reader whatever this gives. */
 bool spool_reader_open(struct spool_reader *spool, int live_fd, int log_fd);
