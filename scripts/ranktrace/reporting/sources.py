@@ -103,8 +103,7 @@ class Sources:
         """What there is to say of derived events, beyond their names and times."""
         own = take(self.derived[kind], rows)
         if kind == Kind.WAIT:
-            said = {"kind": words(Wait, own["state"]), "cause": own["cause"]}
-            return {**said, "stack": own["stack"]}
+            return {"kind": words(Wait, own["state"]), "cause": own["cause"], "stack": own["stack"]}
         if kind == Kind.CRITICAL_PATH:
             said = {"kind": words(Doing, own["doing"]), "range": Text(own["range"], self.texts)}
             return {**said, "stack": own["stack"]}
