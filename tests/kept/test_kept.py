@@ -4,6 +4,7 @@ Each archive has a folder for each job of tests/fuzz/seeds.py, with its spools a
 the same ranktrace made of them. Their GPU work is generated or replayed. `make` adds an archive.
 """
 
+import tarfile
 from pathlib import Path
 
 import h5py
@@ -13,7 +14,7 @@ import pytest
 import ranktrace
 from ranktrace import cli
 from survival.victims import recovered
-from traced_jobs import Trace, execute
+from traced_jobs import Trace
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
 # What is looked up in the libraries of the machine that recovers.
@@ -25,7 +26,10 @@ pytestmark = pytest.mark.xdist_group("kept")
 @pytest.fixture(scope="module", params=ARCHIVES, ids=lambda path: path.name.split(".")[0])
 def jobs(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("kept")
-    assert execute(["tar", "-xf", request.param, "--no-same-owner"], folder).returncode == 0
+    # Not by `tar`, which needs an `xz` that a bare system lacks.
+    with tarfile.open(request.param) as archive:
+        archive.extraction_filter = getattr(tarfile, "tar_filter", None)
+        archive.extractall(folder)
     assert len(list(folder.iterdir())) >= 20
     return sorted(folder.iterdir())
 
