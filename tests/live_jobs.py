@@ -12,12 +12,12 @@ from traced_jobs import HANG_SECONDS, RANKTRACE, Run, environment, execute, mpir
 PATIENT = f"--timeout={HANG_SECONDS}"
 
 
-def eventually(attempt):
+def eventually(attempt, pause=0.05):
     """The first true value that `attempt` gives."""
     deadline = time.monotonic() + HANG_SECONDS
     while not (value := attempt()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
+        time.sleep(pause)
     return value
 
 
