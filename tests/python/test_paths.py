@@ -207,6 +207,36 @@ def test_a_library_shows_as_the_function_that_the_program_called(job, tree):
     ]
 
 
+@pytest.mark.parametrize(
+    ("program", "shown"),
+    [
+        ("/usr/bin/lmp", "main > run > exchange > memcpy > k"),
+        ("/usr/lib/openfoam/bin/icoFoam", "main > run > exchange > memcpy > k"),
+        ("/usr/local/bin/lmp", "main > run > k"),
+        ("/home/ada/lmp", "main > run > k"),
+    ],
+)
+def test_a_program_of_the_system_owns_the_systems_libraries(job, tree, program, shown):
+    own, libc = "/usr/lib/x86_64-linux-gnu/liblammps.so.0", "/usr/lib/x86_64-linux-gnu/libc.so.6"
+    inner = [native("memcpy", libc), native("memcpy_avx", libc)]
+    job.launch(
+        job.stack(native("main", program), native("run", own), native("exchange", own), *inner), 1
+    )
+    assert list(by_path(tree(), "seconds"))[-1] == shown
+
+
+def test_the_systems_python_does_not_own_the_systems_libraries(job, tree):
+    library = [native(name, "/usr/lib/libpetsc.so.3.18") for name in ("KSPSolve", "VecNorm")]
+    job.launch(job.stack(native("Py_Main", "/usr/bin/python3.11"), python("step"), *library), 1)
+    assert list(by_path(tree(), "seconds"))[-1] == "step > KSPSolve > k"
+
+
+def test_the_entry_of_a_stripped_program_is_folded(job, tree):
+    start = native("__libc_start_main_impl", "/lib/libc.so.6")
+    job.launch(job.stack("solver+0x1260", start, "solver+0x11fc"), 1)
+    assert list(by_path(tree(), "seconds")) == ["solver+0x11fc", "solver+0x11fc > k"]
+
+
 def test_an_import_hides_the_packages_that_it_runs_but_not_the_users_code(job, tree):
     importing = [python("main"), python("_find_and_load", file="<frozen importlib._bootstrap>")]
     package = python("simplify", file="/env/lib/python3.12/site-packages/sympy/core.py")

@@ -29,6 +29,7 @@ class FoldedStacks:
     shown: Array  # The row itself or its nearest caller that is shown, or -1.
     caller: Array  # Its nearest caller that is shown, or -1.
     executing: Array  # Whether a sample that ends in the row shows it, even if it is folded.
+    users: Array  # Whether the row is in the user's code, or in a Python package.
     borrowed: Array
     phase: Array  # The place in PHASES of the path down to the row.
     full: Array  # Whether that path is more than a call site.
@@ -47,13 +48,16 @@ def fold(trace: Trace, *, all_frames: bool) -> FoldedStacks:
     frame, distinct = number_rows(stacks[FRAME])
     distinct = distinct.astype(dict.fromkeys(("function", "file", "module", "kind"), object))
     described = list(zip(*(distinct[name] for name in ("function", "file", "module", "kind"))))
-    roles = np.array([frames.role_of(*texts) for texts in described], dtype=np.int8)
+    roles = np.array(frames.roles_of(described), dtype=np.int8)
     phases = np.array([frames.phase_of(*texts[:2]) for texts in described], dtype=np.int8)
+    starts = np.array([frames.calls_main(texts[0]) for texts in described], dtype=bool)
+    entries = parent[starts[frame] & (parent >= 0)]
     if not all_frames:
         distinct = _renamed(distinct, roles)
     same, distinct = number_rows(distinct)
 
     role, phase = np.append(roles[frame], Role.DISPATCH), np.append(phases[frame], 0)
+    role[entries] = Role.GLUE
     frame = np.append(same[frame], -1)
     calls = np.append((stacks["kind"] != "inlined").to_numpy(), False).astype(np.int32)
     shown = np.full(len(frame), -1)
@@ -80,6 +84,7 @@ def fold(trace: Trace, *, all_frames: bool) -> FoldedStacks:
         shown=shown,
         caller=np.append(shown[parent], -1),
         executing=~python & ~importing & (role != Role.INTERPRETER) & (role != Role.OPERATOR),
+        users=role <= Role.PACKAGE,
         borrowed=np.append(stacks["borrowed"].to_numpy() != 0, False),
         phase=phase,
         full=calls > 1,

@@ -48,8 +48,10 @@ _GLUE_FUNCTION = re.compile(
     r"|execute_native_thread_routine)(?:$|@)"
 )
 _GLUE_FILE = re.compile(r"/include/(?:c\+\+|pybind11|nanobind)/")
+_SYSTEM_PROGRAM = re.compile(r"(?:/usr)?/(?:s?bin/|lib(?:64|exec)?/(?!.*\.so(?:\.[^/]*)?$))")
+_SYSTEM_MODULE = re.compile(r"(?:/usr)?/lib(?:64)?/")
 _LIBRARY_MODULE = re.compile(
-    r"^(?:/usr)?/lib(?:64)?/|/lib-dynload/|(?:^|/)(?:ld-linux|linux-vdso|\[vdso"
+    r"/lib-dynload/|(?:^|/)(?:ld-linux|linux-vdso|\[vdso"
     r"|lib(?:c|m|dl|rt|pthread|stdc\+\+|gcc_s|gfortran|nccl|nvrtc|nvshmem\w*|kokkos\w*|mkl\w*"
     r"|\w*blas\w*|lapack|cu(?:dnn|fft|rand|solver|sparse|tensor)\w*)[.-])[^/]*$"
 )
@@ -73,8 +75,17 @@ _OVERLOAD = re.compile(
 )
 
 
-def role_of(function: str, file: str, module: str, kind: str) -> Role:
-    """The role of a row of /stacks."""
+def roles_of(described: list[tuple[str, str, str, str]]) -> list[Role]:
+    """The roles of a trace's frames, each given as its function, file, module and kind."""
+    # A program that the system installed keeps much of its own code among the system's libraries.
+    of_system = any(
+        _SYSTEM_PROGRAM.match(module) and not _INTERPRETER_MODULE.search(module)
+        for module in {texts[2] for texts in described}
+    )
+    return [_role_of(*texts, of_system=of_system) for texts in described]
+
+
+def _role_of(function: str, file: str, module: str, kind: str, *, of_system: bool) -> Role:
     if kind == "python":
         if _TORCH_FILE.search(file) or _FRAMEWORK_FILE.search(file):
             return Role.DISPATCH
@@ -92,7 +103,13 @@ def role_of(function: str, file: str, module: str, kind: str) -> Role:
         return Role.GLUE
     installed = not file and re.search(_PACKAGES, module)
     inlined = _LIBRARY_FUNCTION.match(name) or _LIBRARY_HEADER.search(file)
-    return Role.LIBRARY if installed or inlined or _LIBRARY_MODULE.search(module) else Role.USER
+    library = _LIBRARY_MODULE.search(module) or (not of_system and _SYSTEM_MODULE.match(module))
+    return Role.LIBRARY if installed or inlined or library else Role.USER
+
+
+def calls_main(function: str) -> bool:
+    """Whether its caller is the program's entry, which a stripped program does not name."""
+    return function.startswith("__libc_start_main")
 
 
 def shown_as(function: str, module: str, role: Role) -> tuple[str, str] | None:

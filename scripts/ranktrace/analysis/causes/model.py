@@ -17,7 +17,6 @@ from ranktrace.analysis.causes.gpu_order import GpuOrder
 from ranktrace.analysis.causes.host import Host
 from ranktrace.analysis.causes.job import Job
 from ranktrace.analysis.causes.mpi_waits import mpi_waits
-from ranktrace.analysis.frames import Role, role_of
 from ranktrace.analysis.rows import joined, take
 from ranktrace.selection import Window, nanoseconds
 from ranktrace.trace import Array, Columns, Trace
@@ -95,9 +94,8 @@ class Model:
         nowhere = pd.DataFrame({"function": [""], "file": [""], "line": [0]})
         places = pd.concat([stacks.frames[SITE].astype(object), nowhere], ignore_index=True)
         number, places = folding.number_rows(places.astype({"line": "int64"}))
-        described = stacks.frames[["function", "file", "module", "kind", "line"]].to_numpy()
-        mine = [line > 0 and role_of(*texts) <= Role.PACKAGE for *texts, line in described]
-        site, own = number[stacks.frame], np.array([*mine, False])[stacks.frame]
+        site = number[stacks.frame]
+        own = stacks.users & (places["line"].to_numpy()[site] > 0)
         # The user's own line, not that of a framework or of the library that it called.
         row = np.where(stacks.shown >= 0, stacks.shown, np.append(np.arange(len(site) - 1), -1))
         above = row.copy()
