@@ -12,7 +12,7 @@
 enum image_role {
     IMAGE_PROGRAM,
     /* From here on their frames are left out of stacks. */
-    IMAGE_TOOL,    /* ranktrace, CUPTI or the driver */
+    IMAGE_TOOL,    /* ranktrace and its unwinder, CUPTI or the driver */
     IMAGE_RUNTIME, /* of MPI or CUDA */
     IMAGE_MPI4PY
 };

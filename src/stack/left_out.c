@@ -27,7 +27,8 @@ enum image_role role_of_module(const char *path)
 {
     /* clang-format off */
     static const char *const tools[] = {
-        "libranktrace.", "libcupti.", "libcupti-", "libcuda.", "libnvidia-", "libnvperf_"};
+        "libranktrace.", "libunwind.so.8", "libcupti.", "libcupti-", "libcuda.", "libnvidia-",
+        "libnvperf_"};
     static const char *const runtimes[] = {
         "libcudart.", "libcudart-",
         "libmpi.", "libmpi-", "libmpich", "libmpifort", "libmpicxx", "libmpi_cxx", "libmpi_mpifh",

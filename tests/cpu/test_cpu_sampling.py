@@ -131,6 +131,12 @@ def test_samples_take_no_room_on_a_coroutines_stack(tmp_path):
     assert under(taken(samples_of(trace)), "brief", "burn").ms.sum() > 120
 
 
+def test_a_sample_in_the_taking_of_a_stack_shows_no_frame_of_ours(tmp_path):
+    trace = sampled(tmp_path, "any", *work("calls"), flags=["--stacks"]).trace
+    assert len(under(taken(samples_of(trace)), "calls")) > 0
+    assert not trace["stacks"].module.str.contains("libunwind|libranktrace").any()
+
+
 def test_a_killed_job_keeps_its_samples_and_its_wait(tmp_path):
     rows = samples_of(sampled(tmp_path, "any", *work("killed")).recover())
     assert under(taken(rows), "killed", "brief").ms.sum() > 120

@@ -163,6 +163,12 @@ static void coroutine(void)
         EXPECT(memory[i] == 0);
 }
 
+static void calls(void)
+{
+    for (int i = 0; i < 200000; i++)
+        MPI_Barrier(MPI_COMM_SELF);
+}
+
 static void killed(void)
 {
     brief();
@@ -217,11 +223,17 @@ static bool has_perf(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {SCENARIO(split),  SCENARIO(brief),
-                                                SCENARIO(waits),  SCENARIO(short_lives),
-                                                SCENARIO(deep),   SCENARIO(hold_up_collector),
-                                                SCENARIO(killed), SCENARIO(coroutine),
-                                                SCENARIO(cost),   {0}};
+    static const struct scenario scenarios[] = {SCENARIO(split),
+                                                SCENARIO(brief),
+                                                SCENARIO(waits),
+                                                SCENARIO(short_lives),
+                                                SCENARIO(deep),
+                                                SCENARIO(hold_up_collector),
+                                                SCENARIO(killed),
+                                                SCENARIO(coroutine),
+                                                SCENARIO(cost),
+                                                SCENARIO(calls),
+                                                {0}};
     EXPECT(argc > 1);
     if (strcmp(argv[1], "has_perf") == 0)
         return !has_perf();
