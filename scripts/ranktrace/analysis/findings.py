@@ -12,7 +12,7 @@ from ranktrace.analysis import frames, nccl
 from ranktrace.analysis.causes import blame
 from ranktrace.analysis.causes.host import Doing
 from ranktrace.analysis.causes.kinds import IN_NCCL, Wait
-from ranktrace.analysis.causes.lanes import Spans
+from ranktrace.analysis.causes.lanes import KeyedSpans
 from ranktrace.analysis.causes.model import Model
 from ranktrace.analysis.caveats import Finding, caveats, undisturbed
 from ranktrace.analysis.rows import alike, take, totals
@@ -73,7 +73,7 @@ def _work(doing: int, name: str) -> str:
 
 def _why(model: Model, rank: int, ns: float, spans: Columns) -> str:
     """A sentence on what made a rank late: a kernel or range that explains half, else the path."""
-    lead_up = Spans(spans["since"], spans["end"])
+    lead_up = KeyedSpans(spans["since"], spans["end"])
     work = {**model.gpu.work, "ns": model.gpu.work["end"] - model.gpu.work["start"]}
     # NCCL's kernels take long because they wait.
     kernels = np.flatnonzero(work["doing"] == Doing.KERNEL)
@@ -93,7 +93,7 @@ def _why(model: Model, rank: int, ns: float, spans: Columns) -> str:
 
 def _on_the_path(model: Model, rank: int, spans: Columns, of: tuple[Doing, ...]) -> str:
     """A sentence on what the rank does during the spans, if that is most of the critical path."""
-    during = Spans(spans["start"], spans["end"]).split(model.path, "span")
+    during = KeyedSpans(spans["start"], spans["end"]).split(model.path, "span")
     during = take({**during, "ns": during["end"] - during["start"]}, during["span"] >= 0)
     own = take(during, (during["rank"] == rank) & np.isin(during["doing"], of))
     sums = totals(own, ["doing", "name"])

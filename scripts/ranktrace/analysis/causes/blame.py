@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ranktrace.analysis.causes.kinds import Wait
-from ranktrace.analysis.causes.lanes import Moments, Spans
+from ranktrace.analysis.causes.lanes import KeyedSpans, Moments
 from ranktrace.analysis.causes.model import Model
 from ranktrace.analysis.matching import numbered
 from ranktrace.analysis.rows import alike, pick, take, totals
@@ -100,7 +100,7 @@ def beyond_the_median(model: Model, values: Array, rank: int) -> float:
     return float(values[rank] - np.median(values[others])) if len(others) else 0
 
 
-def excess(rows: Columns, rank: int, during: Spans) -> tuple[int, float, float]:
+def excess(rows: Columns, rank: int, during: KeyedSpans) -> tuple[int, float, float]:
     """Of the rows that end in the spans, the name in which a rank most exceeds the others' median.
 
     Gives the name, the excess, and the ratio; zeros if no name is the rank's and another's too.

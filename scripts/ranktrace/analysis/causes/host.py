@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ranktrace.analysis.causes.job import Job
-from ranktrace.analysis.causes.lanes import Moments, Spans
+from ranktrace.analysis.causes.lanes import KeyedSpans, Moments
 from ranktrace.analysis.matching import numbered
 from ranktrace.analysis.rows import alike, greatest, joined, pick, take
 from ranktrace.trace import Array, Columns
@@ -39,20 +39,20 @@ class Host:
         return key(rows[lane], rows["start"]), key(rows[lane], rows["end"])
 
     @cached_property
-    def _calls(self) -> Spans:
+    def _calls(self) -> KeyedSpans:
         (start, end), (cuda_start, cuda_end) = self._keys(self.job.mpi), self._keys(self.job.cuda)
         start += self.job.mpi["between"]
-        return Spans(np.append(start, cuda_start), np.append(end, cuda_end))
+        return KeyedSpans(np.append(start, cuda_start), np.append(end, cuda_end))
 
     @cached_property
-    def _communication(self) -> Spans:
+    def _communication(self) -> KeyedSpans:
         calls = self.job.mpi
         pair, count = numbered(calls["rank"], calls["name"])
         own, every = np.bincount(pair, minlength=count)[pair], np.bincount(calls["name"])
         usual = own * (len(self.job.recorded) - 1) <= 4 * (every[calls["name"]] - own)
         usual &= ~self.job.matches(calls["name"], "MPI_File_.*")
         start, end = self._keys(calls)
-        return Spans((start + calls["between"])[usual], end[usual])
+        return KeyedSpans((start + calls["between"])[usual], end[usual])
 
     def communicating(self, pieces: Columns) -> Array:
         """Each piece's time in MPI, but for I/O and for functions that are its rank's own task.
@@ -62,8 +62,8 @@ class Host:
         return self._communication.cover(*self._keys(pieces))
 
     @cached_property
-    def _ranges(self) -> Spans:
-        return Spans.innermost(*self._keys(self.job.ranges))
+    def _ranges(self) -> KeyedSpans:
+        return KeyedSpans.innermost(*self._keys(self.job.ranges))
 
     @cached_property
     def range_names(self) -> Array:
@@ -83,7 +83,7 @@ class Host:
         ranges = self.job.ranges
         return np.asarray(ranges["end"] - ranges["start"] - self.communicating(ranges))
 
-    def unrecorded(self, parts: str, tables: str) -> Spans:
+    def unrecorded(self, parts: str, tables: str) -> KeyedSpans:
         """The times, by rank, in which none of the parts was on, or the tables lost rows."""
         job, ranks = self.job, np.arange(self.job.size)
         windows = job.read("windows", "rank start end part")
@@ -91,17 +91,17 @@ class Host:
         whole = alike(rank=ranks, start=job.ranks["recorded_from"], end=job.ranks["recorded_until"])
         on = joined([take(whole, ~np.isin(ranks, windows["rank"])), windows])
         run = alike(rank=ranks, start=job.run[0], end=job.run[1])
-        off = self.split(run, Spans(*self._keys(on, "rank")), "window", lane="rank")
+        off = self.split(run, KeyedSpans(*self._keys(on, "rank")), "window", lane="rank")
         losses = job.read("losses", "rank start end what")
         losses = take(losses, job.matches(losses.pop("what"), tables))
-        return Spans(*self._keys(joined([losses, take(off, off["window"] < 0)]), "rank"))
+        return KeyedSpans(*self._keys(joined([losses, take(off, off["window"] < 0)]), "rank"))
 
     def range_at(self, lane: Array, time: Array) -> Array:
         """The name of the innermost range; 0, which is the empty text, outside all."""
         return pick(self.range_names, self._ranges.at(self.job.scale.key(lane, time)), 0)
 
-    def split(self, pieces: Columns, spans: Spans, column: str, lane: str = "lane") -> Columns:
-        """As `Spans.split`, for pieces that have a lane and times."""
+    def split(self, pieces: Columns, spans: KeyedSpans, column: str, lane: str = "lane") -> Columns:
+        """As `KeyedSpans.split`, for pieces that have a lane and times."""
         start, end = self._keys(pieces, lane)
         parts = spans.split({**pieces, "start": start, "end": end}, column)
         base = self.job.scale.key(parts[lane], np.asarray(0))
@@ -127,7 +127,7 @@ class Host:
             doings = np.full(len(inside), doing, np.int8)
             parts.append({**take(pieces, inside), **called, "doing": doings})
 
-        own = self.split(take(pieces, call < 0), Spans(*self._keys(job.samples)), "sample")
+        own = self.split(take(pieces, call < 0), KeyedSpans(*self._keys(job.samples)), "sample")
         own = self.split(own, self.unrecorded("mpi|cuda", "mpi/calls"), "pause", lane="rank")
         paused = own["pause"] >= 0
         name = np.where(own["range"] > 0, own["range"], job.text("host"))

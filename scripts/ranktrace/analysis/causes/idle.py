@@ -6,7 +6,7 @@ import numpy as np
 
 from ranktrace.analysis.causes.gpu_order import GpuOrder
 from ranktrace.analysis.causes.host import Doing, Host
-from ranktrace.analysis.causes.lanes import Spans
+from ranktrace.analysis.causes.lanes import KeyedSpans
 from ranktrace.analysis.rows import alike, joined, pick, take
 from ranktrace.trace import Array, Columns
 
@@ -47,7 +47,7 @@ def _on_host(host: Host, pieces: Columns, waits: Columns) -> Columns:
     start, end = (
         job.scale.key(waits["lane"][blamed], waits[name][blamed]) for name in ("start", "end")
     )
-    return host.split(pieces, Spans(start, end, waits["cause"][blamed]), "cause")
+    return host.split(pieces, KeyedSpans(start, end, waits["cause"][blamed]), "cause")
 
 
 def idle(host: Host, gpu: GpuOrder, waits: Columns, lane: str) -> Columns:

@@ -43,7 +43,7 @@ class Moments:
         return pick(self.order, self.place_before(lane, time))
 
 
-class Spans:
+class KeyedSpans:
     """Numbered spans between keys. Where two overlap, the one that began first counts."""
 
     def __init__(self, start: Array, end: Array, numbers: Array | None = None) -> None:
@@ -54,7 +54,7 @@ class Spans:
         self._edges = np.maximum.accumulate(edges, out=edges)
 
     @classmethod
-    def innermost(cls, start: Array, end: Array) -> Spans:
+    def innermost(cls, start: Array, end: Array) -> KeyedSpans:
         """Where two overlap, the one that lies inside the other counts, else the later one."""
         edges = np.sort(np.concatenate([start, end]), kind="stable")
         numbers = np.full(len(edges), -1)
