@@ -1,5 +1,6 @@
 import pytest
 
+import ranktrace
 from exported import CASES, Case
 from ranktrace import cli
 
@@ -23,6 +24,26 @@ def run(tmp_path, monkeypatch, capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def opened(tmp_path):
+    """Write a generated job and give its trace, which stays open until the test ends."""
+    traces = []
+
+    def opened(job):
+        traces.append(ranktrace.open(job.write(tmp_path / f"{len(traces)}.h5")))
+        return traces[-1]
+
+    yield opened
+    for trace in traces:
+        trace.close()
+
+
+@pytest.fixture
+def ask(opened):
+    """The answer of an analysis, by its name, for a generated job."""
+    return lambda job, analysis, **settings: getattr(ranktrace, analysis)(opened(job), **settings)
 
 
 @pytest.fixture(scope="session", params=CASES)

@@ -1,4 +1,4 @@
-"""The tables of generated traces: planted values, and random jobs against a count of each tick."""
+"""The tables of seeded random jobs, against a count of each tick."""
 
 import random
 import statistics
@@ -8,7 +8,7 @@ import pytest
 
 import ranktrace
 from generated_trace import GeneratedTrace
-from ranktrace import cli
+from result_rows import near, records
 
 RANKS, TICKS, US = 4, 400, 1000
 NCCL = "ncclDevKernel_AllReduce(x)"
@@ -20,29 +20,6 @@ def ticks(start, end):
 
 def covered(rows):
     return set().union(*(ticks(row["start"], row["end"]) for row in rows))
-
-
-def records(frame, *columns):
-    return list(frame[list(columns)].itertuples(index=False, name=None))
-
-
-def near(rows):
-    def close(value):
-        return pytest.approx(value, nan_ok=True, abs=1e-15) if isinstance(value, float) else value
-
-    return [type(row)(map(close, row)) for row in rows]
-
-
-@pytest.fixture
-def opened(tmp_path):
-    def run(job):
-        traces.append(ranktrace.open(job.write(tmp_path / f"{len(traces)}.h5")))
-        return traces[-1]
-
-    traces = []
-    yield run
-    for trace in traces:
-        trace.close()
 
 
 class RandomJob(GeneratedTrace):
@@ -117,7 +94,7 @@ def computing(job, rank):
 
 
 @pytest.mark.parametrize("rows", [None, 2])
-def test_heat_map(sample, rows):
+def test_a_cell_of_the_heat_map_is_the_busy_share_of_its_recorded_ticks(sample, rows):
     job, trace, chosen, ranks, time = sample
     of = ["mpi", "kernel", "gpu"]
     found = ranktrace.heat_map(trace, len(time) // 10, of, rows=rows, **chosen)
@@ -137,17 +114,7 @@ def test_heat_map(sample, rows):
                 assert share == pytest.approx(expected, nan_ok=True)
 
 
-def test_a_heat_map_counts_no_time_between_polls_and_takes_no_loss_for_idleness(opened):
-    job = GeneratedTrace(1)
-    job.ranks[0]["recorded_until"] = 400
-    job.mpi(0, "MPI_Test", 0, 200, count=9, between=150)
-    job.add("losses", rank=0, start=150, end=300, what="mpi/calls", count=1)
-    shares = ranktrace.heat_map(opened(job), 4).shares
-    assert shares["mpi"][0].tolist() == pytest.approx([0.25, 0.25, float("nan"), 0], nan_ok=True)
-    assert shares["gpu"][0].tolist() == [0] * 4
-
-
-def test_message_grid(sample):
+def test_the_message_grid_sums_the_matrix_of_neighbouring_ranks(sample):
     _, trace, chosen, _, _ = sample
     pairs, grid = (
         ranktrace.message_matrix(trace, **chosen),
@@ -162,7 +129,7 @@ def test_message_grid(sample):
         assert getattr(grid, amount).tolist() == sums.to_numpy().tolist()
 
 
-def test_kernel_time(sample):
+def test_kernel_time_counts_the_chosen_ticks_and_lengths_are_of_whole_launches(sample):
     job, trace, chosen, ranks, time = sample
     found = ranktrace.kernel_time(trace, **chosen).set_index("name")
     for name in ("a", "b", NCCL):
@@ -180,7 +147,7 @@ def test_kernel_time(sample):
         )
 
 
-def test_overlap(sample):
+def test_overlap_gives_each_tick_to_one_share(sample):
     job, trace, chosen, ranks, time = sample
     expected = []
     for rank in ranks:
@@ -197,7 +164,7 @@ def test_overlap(sample):
     assert ranktrace.overlap(trace, **chosen).to_numpy().tolist() == near(expected)
 
 
-def test_efficiency(sample):
+def test_efficiency_is_of_the_recorded_ticks_between_init_and_finalize(sample):
     job, trace, chosen, ranks, time = sample
     run = set(range(5, 390)) & job.on & time
     expected = []
@@ -211,7 +178,7 @@ def test_efficiency(sample):
     assert ranktrace.efficiency(trace, **chosen).to_numpy().tolist() == near(expected)
 
 
-def test_launch_latency_and_queue_depth(sample):
+def test_latency_and_queue_depth_are_of_the_launches_in_the_chosen_time(sample):
     job, trace, chosen, ranks, time = sample
     work = [row for rank in ranks for t in ("gpu/kernels", "gpu/copies") for row in job.of(t, rank)]
     latencies, depths = {}, {}
@@ -242,7 +209,7 @@ def test_launch_latency_and_queue_depth(sample):
     )
 
 
-def test_messages(sample):
+def test_messages_are_summed_by_their_ends_and_by_size(sample):
     job, trace, chosen, ranks, time = sample
     sends = [row for rank in ranks for row in job.of("mpi/sends", rank)]
     spans = [(row["call"]["start"], row["call"]["end"]) for row in sends]
@@ -261,7 +228,7 @@ def test_messages(sample):
         )
 
 
-def test_memory(sample):
+def test_memory_held_is_the_sum_of_the_living_allocations(sample):
     job, trace, _, ranks, _ = sample
     peaks = ranktrace.memory_peaks(trace, ranks=ranks).set_index("rank")
     steps = ranktrace.memory_over_time(trace, step=50e-6, ranks=ranks, time=(100e-6, 300e-6))
@@ -288,7 +255,7 @@ def test_memory(sample):
     assert ranktrace.memory_held(trace, ranks=ranks)["bytes"].sum() == sum(r["bytes"] for r in left)
 
 
-def test_skew(sample):
+def test_skew_compares_the_nth_launch_of_a_kernel_across_ranks(sample):
     job, trace, chosen, ranks, time = sample
     groups = {}
     for rank in ranks:
@@ -315,7 +282,7 @@ def test_skew(sample):
             expected.append((name, launch, len(own), *times, *outlier))
             timeline += [(name, launch, k["rank"], (k["start"] - min(starts)) / 1e9) for k in own]
     found = ranktrace.kernel_skew(trace, "launch", **chosen)
-    assert sorted(records(found, *found.columns)) == near(expected)
+    assert sorted(records(found)) == near(expected)
     lags = records(ranktrace.kernel_timeline(trace, **chosen), "name", "launch", "rank", "lag")
     assert sorted(lags) == near(sorted(timeline))
     outliers = Counter(row[0] for row in expected if row[-2] >= 0)
@@ -323,128 +290,3 @@ def test_skew(sample):
         NCCL: 0,
         **outliers,
     }
-
-
-def test_time_between_polls_is_not_mpi_time(opened):
-    job = GeneratedTrace(1)
-    job.ranks[0]["recorded_until"] = 1000
-    job.mpi(0, "MPI_Test", 0, 800, count=9, between=600)
-    job.work("gpu/kernels", 0, 0, 400, name="a")
-    job.work("gpu/kernels", 0, 900, 1000, name="a")
-    trace = opened(job)
-    assert records(ranktrace.overlap(trace), "mpi_seconds", "mpi_overlap") == near([(200e-9, 0.5)])
-    assert ranktrace.efficiency(trace)["communication_efficiency"][0] == pytest.approx(0.8)
-    assert ranktrace.mpi_time(trace, time=(0, 400e-9))["seconds"][0] == pytest.approx(100e-9)
-
-
-def test_the_time_after_a_rank_died_is_no_imbalance(opened):
-    job = GeneratedTrace(2)
-    job.ranks[1].update(complete=0, recorded_until=10**9)
-    assert records(ranktrace.efficiency(opened(job)), "runtime", "load_balance") == [(1, 1)]
-
-
-def test_gets_and_nccl_messages_go_the_way_of_their_data(opened):
-    job = GeneratedTrace()
-    job.add("mpi/one_sided", rank=0, target=1, bytes_received=16)
-    job.add("mpi/one_sided", rank=0, target=2, bytes_sent=4)
-    for rank, name, other in ((1, "Send", 2), (2, "Recv", 1), (0, "AllReduce", -1)):
-        job.nccl(rank, name, other=other)
-    trace = opened(job)
-    assert records(ranktrace.message_matrix(trace), "via", "sender", "receiver", "bytes") == [
-        ("mpi_one_sided", 1, 0, 16),
-        ("nccl", 1, 2, 8),
-        ("mpi_one_sided", 0, 2, 4),
-    ]
-    assert list(ranktrace.message_sizes(trace)["via"])[2:] == ["nccl", "nccl_collective"]
-
-
-def stepping(names=None, slow=True):
-    """Ten steps of 1 ms. Rank 1's host is 200 us slow in step 3, and rank 2's GPU in 5 and 6."""
-    job = GeneratedTrace()
-    for step in range(10):
-        base = step * 1000 * US
-        for rank in range(3):
-            host = base + (300 if slow and (rank, step) == (1, 3) else 100) * US
-            gpu = host + (600 if slow and rank == 2 and step in (5, 6) else 200) * US
-            launch = job.cuda(rank, "cudaLaunchKernel", host - US, host)
-            job.work("gpu/kernels", rank, host, gpu, name="sweep", call=launch)
-            job.cuda(rank, "cudaDeviceSynchronize", host, gpu)
-            job.mpi(rank, "MPI_Allreduce", gpu, base + 1000 * US)
-            if names:
-                job.add(
-                    "ranges", rank=rank, name=names.format(step), start=base, end=base + 1000 * US
-                )
-    return job
-
-
-@pytest.mark.parametrize(
-    ("names", "marker"),
-    [
-        ("step", ("range", "step")),
-        ("step {}", ("range", "step N")),
-        (None, ("call", "MPI_Allreduce")),
-    ],
-)
-def test_stragglers_are_found_on_the_right_side(opened, names, marker):
-    trace = opened(stepping(names))
-    found = ranktrace.stragglers(trace)
-    assert found.attrs["iteration"] == marker
-    assert records(found, "rank", "side", "iterations", "ratio", "excess") == near(
-        [(2, "gpu", 2, 3.0, 800e-6), (1, "host", 1, 3.0, 200e-6)]
-    )
-    each = ranktrace.stragglers(trace, "iteration", time=(0, 0.0055))
-    late = records(each[each["straggler"] >= 0], "start", "straggler")
-    assert late == near([(0.003, 1), (0.005, 2)])
-
-
-def test_a_balanced_run_has_no_straggler_nor_has_a_pause(opened):
-    job = stepping("step", slow=False)
-    job.rows["mpi/calls"] = [c for c in job.rows["mpi/calls"] if c["rank"] or c["end"] <= 5000 * US]
-    for part, end in (("mpi", 5000 * US), ("cuda", 10**10), ("gpu", 10**10)):
-        job.add("windows", rank=0, part=part, end=end)
-    trace = opened(job)
-    assert ranktrace.stragglers(trace).empty
-    assert ranktrace.iteration_times(trace, ranks=[0])["host"].count() == 5
-    assert list(ranktrace.kernel_skew(trace)["outliers"]) == [0]
-
-
-def lasting(kernel, init=1, ranks=2):
-    job = GeneratedTrace(ranks)
-    for rank in range(ranks):
-        job.mpi(rank, "MPI_Init", 0, init * 10**6)
-        job.work("gpu/kernels", rank, 0, kernel * 10**6, name="sweep")
-    return job
-
-
-@pytest.mark.parametrize(
-    ("after", "options", "status"),
-    [
-        (lasting(150), [], 0),
-        (lasting(111), ["--threshold", "10%"], 1),
-        (lasting(110), ["--threshold", "10%"], 0),
-        (lasting(50), ["--threshold", "0"], 0),
-        (lasting(100, init=900), ["--threshold", "10"], 0),
-        (lasting(100, ranks=4), ["--threshold", "10"], 0),
-        (lasting(111), ["--threshold", "10", "--min-time", "20ms"], 0),
-        (lasting(111), ["--threshold", "10", "--of", "mpi"], 0),
-        (lasting(100), ["--threshold", "10", "--names", "swep"], 1),
-    ],
-)
-def test_the_threshold_of_diff_sets_the_exit_status(tmp_path, capsys, after, options, status):
-    paths = lasting(100).write(tmp_path / "a.h5"), after.write(tmp_path / "b.h5")
-    assert cli.main(["diff", *map(str, paths), *options]) == status
-    assert capsys.readouterr().err.count("\n") == status
-
-
-def test_diff_has_what_is_new_and_what_is_gone(opened):
-    after = lasting(100)
-    after.rows["gpu/kernels"][0]["name"] = "new"
-    after.rows["mpi/calls"].clear()
-    found = ranktrace.diff(opened(lasting(100)), opened(after), threshold=0.1)
-    assert found.to_numpy().tolist() == near(
-        [
-            ["kernel", "new", 0, 1, 0, 0.05, 0.05, float("nan"), True],
-            ["kernel", "sweep", 2, 1, 0.1, 0.05, -0.05, -0.5, False],
-            ["mpi", "MPI_Init", 2, 0, 0.001, 0, -0.001, -1, False],
-        ]
-    )
