@@ -72,6 +72,18 @@ def test_a_blocking_copy_leads_to_the_kernel_before_it(ask):
     }
 
 
+def test_a_wait_for_a_gpu_that_did_no_work_is_the_hosts_own_time(ask):
+    job = Job(1)
+    job.sync(0, 100, 400)
+    job.cuda(0, "cudaDeviceSynchronize", 500, 700)
+    path = in_ms(ask(job, "critical_path"), "name")
+    assert path == {
+        ("host",): 500,
+        ("cudaStreamSynchronize",): 300,
+        ("cudaDeviceSynchronize",): 200,
+    }
+
+
 def test_of_a_graphs_branches_the_longer_is_on_the_path(ask):
     job = Job(1)
     call = job.cuda(0, "cudaGraphLaunch", 0, 1)

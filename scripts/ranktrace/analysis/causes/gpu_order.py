@@ -88,7 +88,7 @@ class GpuOrder:
 
     def begun_before(self, work: Array, time: Array) -> Array:
         """The work, or if the clocks have it begin too late, the last of its queue that did not."""
-        late = np.flatnonzero(pick(self.work["start"], work, NEVER) >= time)
+        late = np.flatnonzero((work >= 0) & (pick(self.work["start"], work) >= time))
         work = work.copy()
         work[late] = self._starts.place_before(self.work["queue"][work[late]], time[late])
         return work
