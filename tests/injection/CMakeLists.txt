@@ -6,7 +6,7 @@ include_directories(../replay)
 
 foreach(name actor mpi_actor)
   add_executable(${name} actor.c)
-  target_link_libraries(${name} PRIVATE mock Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_libraries(${name} PRIVATE paced mock Threads::Threads ${CMAKE_DL_LIBS})
   target_link_options(${name} PRIVATE LINKER:--disable-new-dtags)
   set_target_properties(${name} PROPERTIES ENABLE_EXPORTS ON)
 endforeach()

@@ -1,5 +1,7 @@
 /* Takes the steps that its arguments name, over the mock driver and CUPTI of tests/replay. Whatever
  * follows `--` is ignored. */
+#include "../programs/expect.h"
+#include "paced.h"
 #include "script.h"
 
 #include <dlfcn.h>
@@ -9,7 +11,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -17,27 +18,7 @@
 #include <mpi.h>
 #endif
 
-#define EXPECT(holds) ((holds) ? (void)0 : (fprintf(stderr, "failed: %s\n", #holds), _exit(3)))
-#define SECOND UINT64_C(1000000000)
-
-static _Thread_local uint64_t frozen;
 static char **next_word;
-
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved */
-int clock_gettime(clockid_t id, struct timespec *time)
-{
-    if (!frozen || id != CLOCK_MONOTONIC)
-        return (int)syscall(SYS_clock_gettime, id, time);
-    *time = (struct timespec){(time_t)(frozen / SECOND), (long)(frozen % SECOND)};
-    return 0;
-}
-
-static uint64_t read_clock(clockid_t id)
-{
-    struct timespec time = {0};
-    clock_gettime(id, &time);
-    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
-}
 
 static const char *take_word(void)
 {
@@ -58,11 +39,6 @@ void start_cuda(void)
     EXPECT(initialize() == 1 && errno == EDOM);
 }
 
-static void freeze_clock(uint64_t time)
-{
-    frozen = time;
-}
-
 static void leave_clock(uint64_t time)
 {
     (void)time;
@@ -71,9 +47,7 @@ static void leave_clock(uint64_t time)
 /* The tape at its own pace, with its GPU work. It needs RANKTRACE_CLOCK=monotonic. */
 static void work(void)
 {
-    uint64_t end = mock_play(read_clock(CLOCK_MONOTONIC), freeze_clock);
-    while (read_clock(CLOCK_MONOTONIC) < end)
-        usleep(10000);
+    play_paced();
     mock_finish_work();
 }
 

@@ -1,6 +1,7 @@
 /* A STAND-IN for NCCL, on the mock of CUDA: it moves no data, and all its events and kernels are
  * generated. It loads $NCCL_PROFILER_PLUGIN and plays the file script.RANK, which nccl_scripts.py
  * writes in the order that NCCL keeps. */
+#include "../programs/expect.h"
 #include "layouts.h"
 #include "script.h"
 
@@ -11,8 +12,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-#define EXPECT(holds) ((holds) ? (void)0 : (fprintf(stderr, "failed: %s\n", #holds), _exit(3)))
 
 enum { MOST = 64, MOST_KERNELS = 1024, STREAM = 20, BELOW_TASKS = PROXY_OPERATION | PROXY_STEP };
 

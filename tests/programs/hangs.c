@@ -19,7 +19,7 @@ static void ready(void)
 static void linger(void)
 {
     while (access("go", F_OK) != 0)
-        usleep(50000); /* mark: linger */
+        usleep(50000);
 }
 
 /* Passes a message round until the file "go" is there. */
@@ -82,7 +82,7 @@ static void waitall(void)
         for (int done = 0; !done; usleep(1000))
             MPI_Test(&requests[0], &done, MPI_STATUS_IGNORE); /* mark: test */
     } else if (rank == 3) {
-        MPI_Ssend(&value, 1, MPI_INT, 2, 14, WORLD); /* mark: ssend */
+        MPI_Ssend(&value, 1, MPI_INT, 2, 14, WORLD);
     } else {
         linger();
     }
@@ -108,7 +108,7 @@ static void halves(void)
     if (rank == 0)
         MPI_Recv(&value, 1, MPI_INT, 0, MPI_ANY_TAG, copy, MPI_STATUS_IGNORE);
     MPI_Ibarrier(copy, &request);
-    MPI_Wait(&request, MPI_STATUS_IGNORE); /* mark: halves */
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 static void *receive_from_any(void *unused)

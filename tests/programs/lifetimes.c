@@ -32,7 +32,7 @@ static void observant(void)
     MPI_Finalize();
     EXPECT(wait(NULL) == -1 && errno == ECHILD && children_signalled == 0);
     EXPECT(signal(SIGCHLD, SIG_DFL) == count_child);
-    exit(number ? (int)number : 0);
+    exit((int)number);
 }
 
 static void forking(void)

@@ -2,6 +2,8 @@
 #ifndef RANKTRACE_TESTS_SCENARIO_H
 #define RANKTRACE_TESTS_SCENARIO_H
 
+#include "expect.h"
+
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,7 +11,6 @@
 #include <unistd.h>
 
 #define WORLD MPI_COMM_WORLD
-#define EXPECT(holds) ((holds) ? (void)0 : (fprintf(stderr, "failed: %s\n", #holds), _exit(3)))
 #define SCENARIO(name)                                                                             \
     {                                                                                              \
 #name, name                                                                                \

@@ -11,7 +11,6 @@
 #define TO 0xd000
 #define FROM 0x5000
 #define ON mock_stream(1, 20)
-#define AT(address) ((void *)(address))
 
 #define RUNTIME_SHAPE .gridDim = {2, 3, 4}, .blockDim = {5, 6, 7}
 #define DRIVER_SHAPE                                                                               \

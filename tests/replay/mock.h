@@ -1,6 +1,6 @@
 /* A stand-in for libcuda and libcupti. It plays back the tape that TAPE names, or does as a script
- * says (script.h). FAULT names one thing for it to do wrong, or to do as CUPTI does under pressure;
- * test_replay.py lists them. */
+ * says (script.h). FAULT names one thing for it to do wrong, or to do as CUPTI does under pressure:
+ * see the calls of mock_fault. */
 #ifndef RANKTRACE_TESTS_MOCK_H
 #define RANKTRACE_TESTS_MOCK_H
 

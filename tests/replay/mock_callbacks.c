@@ -130,6 +130,10 @@ static void make_callback(const struct tape_callback *entry)
                   copy.domain == CUPTI_CB_DOMAIN_RESOURCE ? (void *)&resource : (void *)&call);
 }
 
+/* The early headers of CUDA 12 lack these names. */
+#define STATE_DOMAIN ((CUpti_CallbackDomain)6)
+enum { STATE_FATAL_ERROR = 1 };
+
 uint64_t mock_play(uint64_t now, void (*set_clock)(uint64_t time))
 {
     mock.time_shift = now - next_callback(NULL)->time;
@@ -139,7 +143,7 @@ uint64_t mock_play(uint64_t now, void (*set_clock)(uint64_t time))
     }
     set_clock(0);
     if (mock_fault("fatal"))
-        mock.callback(NULL, 6, 1, &(CUptiResult){CUPTI_ERROR_HARDWARE});
+        mock.callback(NULL, STATE_DOMAIN, STATE_FATAL_ERROR, &(CUptiResult){CUPTI_ERROR_HARDWARE});
     return now;
 }
 

@@ -1,3 +1,4 @@
+/* The calls, contexts, streams, work and graphs that a script generates. */
 #include "script.h"
 
 #include <stdatomic.h>

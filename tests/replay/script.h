@@ -46,6 +46,8 @@ void mock_exit(struct mock_call call, int result);
 #define RUNTIME(function, ...) mock_exit(ENTER(RUNTIME, function, __VA_ARGS__), 0)
 #define DRIVER(function, ...) mock_exit(ENTER(DRIVER, function, __VA_ARGS__), 0)
 
+#define AT(address) ((void *)(address))
+
 /* `stream` may be NULL, `node` and `original` 0. */
 void mock_resource(CUpti_CallbackId id, CUcontext context, CUstream stream, uint64_t node,
                    uint64_t original);

@@ -4,7 +4,6 @@
 
 #include <pthread.h>
 
-#define AT(address) ((void *)(address))
 #define FIRST mock_stream(1, 20)
 #define SECOND mock_stream(1, 21)
 

@@ -7,7 +7,6 @@
 #include <ranktrace.h>
 #include <stdatomic.h>
 
-#define AT(address) ((void *)(address))
 #define STREAM mock_stream(1, 20)
 #define BARE(api, function) mock_enter(MOCK_ID(api, function), NULL, NULL)
 
