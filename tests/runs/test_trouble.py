@@ -8,25 +8,14 @@ import shutil
 import h5py
 import pytest
 
+from runs.rings import ROUNDS, assert_some_rows_are_lost_and_counted, lost, ring
 from traced_jobs import RANKTRACE, Trace, execute, mpirun, program, said, traced
-
-ROUNDS = 40_000
-
-
-def ring(folder, rounds=10, ranks=2, **more):
-    return traced(folder, ranks, program("tests/programs/messages"), "ring", rounds, **more)
-
-
-def lost(trace, table):
-    return trace["losses"]["count"][trace["losses"].what == table].sum()
 
 
 def test_past_the_spool_limit_every_row_is_either_there_or_counted(tmp_path):
     run = ring(tmp_path, ROUNDS, ranks=1, flags=["--max-spool", "1M"])
     trace = run.trace
-    for table, made in {"calls": 3 * ROUNDS + 2, "sends": ROUNDS, "receives": ROUNDS}.items():
-        assert 0 < len(trace[f"mpi/{table}"]) == made - lost(trace, f"mpi/{table}") < made
-    assert trace["losses"].cause.str.contains("RANKTRACE_MAX_SPOOL").all()
+    assert_some_rows_are_lost_and_counted(trace, 1, ROUNDS, "RANKTRACE_MAX_SPOOL")
     assert trace["mpi/calls"].finished.all()
     assert (trace.messages.bytes_out == trace.messages.bytes_in).all()
     assert f" {trace['losses']['count'].sum()} lost" in run.said[-1]
@@ -93,15 +82,8 @@ def test_the_printed_command_finishes_a_merge_that_was_left_for_later(tmp_path):
 
 def test_ranks_with_different_options_follow_rank_0(tmp_path):
     def part(*flags):
-        return [
-            RANKTRACE,
-            "run",
-            "--gpu=off",
-            *flags,
-            program("tests/programs/messages"),
-            "ring",
-            2,
-        ]
+        command = program("tests/programs/messages"), "ring", 2
+        return [RANKTRACE, "run", "--gpu=off", *flags, *command]
 
     other = part("--merge=later", "--output=other.h5", "--clock=monotonic")
     result = execute(mpirun(1, *part("--output=%p-%r.h5"), ":", "-np", 1, *other), tmp_path)

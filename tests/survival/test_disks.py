@@ -1,17 +1,12 @@
-"""Folders that are full, read-only, in memory or shared with others, and a writer that dies."""
+"""Disks that are full, read-only, stalled or in memory, damaged files, and a writer that dies."""
 
-import os
-import pty
-import re
 import shlex
 import shutil
 import subprocess
-from contextlib import suppress
 
-import h5py
 import pytest
 
-from runs.test_trouble import lost, ring
+from runs.rings import ROUNDS, assert_some_rows_are_lost_and_counted, ring_command
 from survival.victims import (
     FINALIZING,
     Victim,
@@ -23,25 +18,15 @@ from survival.victims import (
 )
 from traced_jobs import (
     BUILD,
-    RANKTRACE,
     Run,
     Trace,
     by_rank,
-    environment,
     execute,
-    mpirun,
     program,
     traced,
 )
 
-ROUNDS = 40_000
 OLD = "an earlier trace"
-OTHER_USER = 54321
-
-
-def ring_command(rounds, *flags, ranks=2, ranktrace=RANKTRACE):
-    run = [ranktrace, "run", "--gpu=off", "--spool=spool", "--output=trace.h5", *flags]
-    return mpirun(ranks, *run, "--", program("tests/programs/messages"), "ring", rounds)
 
 
 def with_mounts(folder, script, command):
@@ -56,9 +41,7 @@ def tmpfs(name, options):
 
 
 def assert_counted(trace, ranks, rounds, cause):
-    for table, made in {"calls": 3 * rounds + 2, "sends": rounds, "receives": rounds}.items():
-        assert 0 < lost(trace, f"mpi/{table}") == ranks * made - len(trace[f"mpi/{table}"])
-    assert trace["losses"].cause.str.contains(cause).all()
+    assert_some_rows_are_lost_and_counted(trace, ranks, rounds, cause)
     assert len(trace.messages) > 1000
     assert (trace.messages.bytes_out == trace.messages.bytes_in).all()
 
@@ -138,12 +121,6 @@ def test_a_writer_that_dies_costs_neither_the_job_nor_the_old_trace(tmp_path):
     assert len(run.recover().messages) == 2 * ROUNDS
 
 
-@pytest.fixture(scope="module")
-def kept(tmp_path_factory):
-    """The folder of a job's two spools."""
-    return ring(tmp_path_factory.mktemp("kept"), ROUNDS, flags=["--merge=later"]).spools[0].parent
-
-
 def test_the_draft_of_a_killed_writer_is_cleared_away_and_a_living_ones_is_not(tmp_path, kept):
     command = [BUILD / "lib/ranktrace/writer", tmp_path / "recovered.h5"]
     with subprocess.Popen(command, stdin=subprocess.PIPE) as writer:
@@ -153,68 +130,6 @@ def test_the_draft_of_a_killed_writer_is_cleared_away_and_a_living_ones_is_not(t
         writer.kill()
     assert recover(tmp_path, spool=kept).returncode == 0
     assert [path.name for path in tmp_path.iterdir()] == ["recovered.h5"]
-
-
-def test_a_trace_follows_the_umask_a_link_and_the_privacy_of_the_one_before(tmp_path, kept):
-    def mode_after(umask):
-        command = [RANKTRACE, "recover", kept, "-o", "link.h5"]
-        execute(["sh", "-c", f'umask {umask}; exec "$@"', "sh", *command], tmp_path)
-        return real.stat().st_mode & 0o777
-
-    real = tmp_path / "real.h5"
-    real.write_text(OLD)
-    real.chmod(0o666)
-    (tmp_path / "link.h5").symlink_to(real)
-    assert [mode_after("027"), mode_after("000")] == [0o640, 0o640]
-    assert (tmp_path / "link.h5").is_symlink()
-    assert h5py.is_hdf5(real)
-
-
-def test_spools_are_private_and_hold_no_environment(tmp_path):
-    secret = "a-value-that-only-the-environment-has"
-    command = [
-        "sh",
-        "-c",
-        'umask 0; exec "$@"',
-        "sh",
-        *ring_command(10, "--merge=later", "--stacks"),
-    ]
-    run = Run(tmp_path, execute(command, tmp_path, SECRET_TOKEN=secret))
-    files = list(tmp_path.glob("spool/*/*"))
-    modes = [path.stat().st_mode & 0o777 for path in (tmp_path / "spool", *run.spools, *files)]
-    assert modes == [0o755, 0o700, 0o700, 0o600, 0o600, 0o600, 0o600]
-    with h5py.File(run.recover().path) as file:
-        texts = b"".join(file["strings"][:])
-    for data in (texts, b"".join(path.read_bytes() for path in files)):
-        assert b"MPI_Finalize" in data
-        assert secret.encode() not in data
-        assert b"SECRET_TOKEN" not in data
-
-
-def test_a_link_in_the_place_of_a_spool_redirects_nothing(tmp_path):
-    (tmp_path / "mine").mkdir()
-    (tmp_path / "mine/log").write_text("precious")
-    with Victim(tmp_path, "steady", 10**9, ranks=1) as job:
-        job.wait_for(lambda noted: noted.messages > 0)
-        (spool,) = (tmp_path / "spool").iterdir()
-        spool.rename(tmp_path / "moved")
-        spool.symlink_to(tmp_path / "mine")
-        job.stop()
-        assert job.wait() == 0
-    assert Trace(tmp_path / "trace.h5").check()["losses"].empty
-    assert [path.read_text() for path in (tmp_path / "mine").iterdir()] == ["precious"]
-
-
-def test_another_users_spool_in_a_public_folder_is_left_out(tmp_path, kept):
-    public = shutil.copytree(kept, tmp_path / "spool")
-    public.chmod(0o1777)
-    planted = max(public.iterdir())
-    try:
-        os.chown(planted, OTHER_USER, -1)
-    except OSError:
-        pytest.skip("this needs the right to give a folder away")
-    assert f"{planted.name} is left out: it is another user's" in recover(tmp_path).stderr
-    assert list(recovered(tmp_path, spool=planted)["ranks"].complete) == [0, 1]
 
 
 def flip(data, at):
@@ -240,40 +155,3 @@ def test_a_damaged_live_file_costs_no_other_rank_and_is_named(tmp_path, kept, da
     sends = trace["mpi/sends"]["rank"]
     assert (sends == 0).sum() == ROUNDS
     assert cause == "no spool" or (sends == 1).sum() > ROUNDS - 4000
-
-
-def hurried(factor):
-    """The variables that make a process's clocks run so many times as fast."""
-    return {
-        "SKEW": f"0,{factor * 10**6}",
-        "LD_PRELOAD": program("tests/programs/libskewed_clock.so"),
-    }
-
-
-def test_a_long_merge_shows_its_progress_on_a_terminal_in_one_line(tmp_path, kept):
-    ours, theirs = pty.openpty()
-    command = [RANKTRACE, "recover", kept, "-o", "t.h5"]
-    shown = b""
-    with subprocess.Popen(command, cwd=tmp_path, env=environment(**hurried(500)), stderr=theirs):
-        os.close(theirs)
-        with suppress(OSError):
-            while piece := os.read(ours, 4096):
-                shown += piece
-    os.close(ours)
-    pattern = rb"(\rranktrace: merging for \d+ s: [^\r\n]+\x1b\[K)+\r\x1b\[Kranktrace: wrote .*\r\n"
-    assert re.fullmatch(pattern, shown), shown
-    for step in (b"reading the spools", b"writing the trace"):
-        shares = [int(share) for share in re.findall(step + rb", (\d+)%", shown)]
-        assert shares == sorted(shares)
-        assert all(share <= 100 for share in shares)
-
-
-def test_under_a_launcher_rank_0_gives_the_progress_in_plain_lines(tmp_path):
-    command = *preloading("tests/programs/libskewed_clock.so"), program("tests/programs/messages")
-    flags = ["--init-timeout=100h", "--clock=monotonic"]
-    run = traced(tmp_path, 2, *command, "ring", ROUNDS, flags=flags, SKEW="0,200000000")
-    *lines, last = run.result.stderr.split("\n")[:-1]
-    seconds = [int(re.fullmatch(r"ranktrace: merging for (\d+) s: [\w ,%]+", s)[1]) for s in lines]
-    assert seconds == sorted(set(seconds))
-    assert seconds[0] >= 10
-    assert last.startswith("ranktrace: wrote ")

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import known_gpu_work
-from runs.test_trouble import lost
+from runs.rings import assert_some_rows_are_lost_and_counted
 from survival.victims import recovered
 from traced_jobs import execute
 
@@ -22,9 +22,7 @@ def folder(tmp_path):
 
 def test_calls_messages_and_counted_losses_are_still_read(folder):
     trace = recovered(folder, spool="mpi")
-    for table, made in {"calls": 30_002, "sends": 10_000, "receives": 10_000}.items():
-        assert 0 < len(trace[f"mpi/{table}"]) == made - lost(trace, f"mpi/{table}") < made
-    assert trace["losses"].cause.str.contains("RANKTRACE_MAX_SPOOL").all()
+    assert_some_rows_are_lost_and_counted(trace, 1, 10_000, "RANKTRACE_MAX_SPOOL")
 
 
 def test_gpu_work_is_still_read(folder):

@@ -4,11 +4,11 @@ import os
 import signal
 import struct
 import subprocess
-import time
 from collections import namedtuple
 from contextlib import suppress
 from pathlib import Path
 
+from live_jobs import eventually
 from traced_jobs import HANG_SECONDS, RANKTRACE, Trace, environment, execute, mpirun, program
 
 STARTING, RUNNING, FINALIZING, DONE = range(1, 5)
@@ -17,11 +17,8 @@ Progress = namedtuple("Progress", "pid phase rank messages barriers launches")
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + HANG_SECONDS
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.001)
-    return found
+    """It looks often, since some phases of a job are short."""
+    return eventually(condition, pause=0.001)
 
 
 def preloading(library):
