@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from lines import test_lines
+from lines import scripted
 from nccl import nccl_scripts
-from replay.test_replay import replay
+from replay.tapes import replay
 from traced_jobs import BUILD, program, traced
 
 MARK = b"\xfeRT\xfd"
@@ -60,7 +60,7 @@ def nccl(script):
 
 
 def sampled_cubin(folder):
-    return test_lines.run(folder, test_lines.everywhere(test_lines.cubin("bare"))[:20], **LATER)
+    return scripted.run(folder, scripted.everywhere(scripted.cubin("bare"))[:20], **LATER)
 
 
 JOBS = {

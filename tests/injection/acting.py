@@ -1,13 +1,13 @@
 """Runs actor.c, whose CUDA is the mock of tests/replay: the GPU work here is replayed data."""
 
-import gzip
 import os
 import re
 import shlex
 
 import h5py
 
-from traced_jobs import LIBRARY, RANKTRACE, ROOT, Run, Trace, execute, mpirun, program
+from replay.tapes import tape_in
+from traced_jobs import LIBRARY, RANKTRACE, Run, Trace, execute, mpirun, program
 
 RUN = [RANKTRACE, "run", "-o", "trace.h5", "--spool", "spool", "--gpu-wait", "1ms"]
 INJECTED = {
@@ -16,6 +16,7 @@ INJECTED = {
     "RANKTRACE_SPOOL": "spool",
     "RANKTRACE_GPU_WAIT": "1ms",
 }
+TORCHRUN = "WORLD_SIZE=2 MASTER_ADDR=node MASTER_PORT=29500 TORCHELASTIC_RUN_ID=none RANK"
 LAUNCHERS = "SLURM_|PMI_|OMPI_COMM_|RANK$|WORLD_SIZE$"
 
 
@@ -33,12 +34,9 @@ def line(*words):
 
 def act(folder, *command, ranks=0, **env):
     """Runs the command in `folder`, as if the tests themselves had no launcher."""
-    tape = folder / "tape"
-    if not tape.exists():
-        tape.write_bytes(gzip.decompress((ROOT / "tests/replay/known.tape.gz").read_bytes()))
     outside = {name: "" for name in os.environ if re.match(LAUNCHERS, name)}
     command = mpirun(ranks, *command) if ranks else command
-    return Run(folder, execute(command, folder, **{**outside, "TAPE": tape, **env}))
+    return Run(folder, execute(command, folder, **{**outside, "TAPE": tape_in(folder), **env}))
 
 
 def traces(run):

@@ -2,10 +2,9 @@
 
 import pytest
 
-from acting import RUN, actor, line
+from acting import RUN, TORCHRUN, actor, line
 from live_jobs import live
 
-TORCHRUN = "WORLD_SIZE=2 MASTER_ADDR=node MASTER_PORT=29500 TORCHELASTIC_RUN_ID=none RANK"
 WAIT = "touch ready-$RANK; while [ ! -e go ]; do sleep 0.05; done"
 
 

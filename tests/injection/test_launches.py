@@ -4,10 +4,19 @@ import shlex
 
 import pytest
 
-from acting import RUN, act, actor, assert_calls_are_within_their_bounds, line, owners, tags, traces
+from acting import (
+    RUN,
+    TORCHRUN,
+    act,
+    actor,
+    assert_calls_are_within_their_bounds,
+    line,
+    owners,
+    tags,
+    traces,
+)
 from traced_jobs import RANKTRACE, Trace, execute, said
 
-TORCHRUN = "WORLD_SIZE=2 MASTER_ADDR=node MASTER_PORT=29500 TORCHELASTIC_RUN_ID=none RANK"
 SRUN = "SLURM_JOB_ID=7 SLURM_STEP_ID=0 SLURM_NTASKS=8 SLURM_STEP_NUM_TASKS=2 SLURM_PROCID"
 HYDRA = "PMI_SIZE=2 MPI_LOCALNRANKS=2 PMI_RANK"
 BATCH = "SLURM_JOB_ID=7 SLURM_JOB_NODELIST=node SLURM_NTASKS=2 SLURM_PROCID=0"

@@ -11,35 +11,10 @@ import pytest
 import ranktrace
 from lines import cubin_files
 from lines.marks import MARKS
-from traced_jobs import BUILD, RANKTRACE, Trace, cached, execute, program, traced
+from lines.scripted import cubin, everywhere, run, sample
+from traced_jobs import BUILD, RANKTRACE, Trace, cached, execute, program
 
-LONG_SCOREBOARD, WAIT, SELECTED = range(3)
 WITH_LINES = ["lines", "turing", "debug"]
-
-
-def cubin(name):
-    return program(f"tests/lines/{name}.cubin")
-
-
-def sample(function, offset, count=1, stall=WAIT, symbol=0):
-    return f"sample {function} {symbol} {offset} {stall} {count}"
-
-
-def everywhere(path):
-    """Loads a cubin, and samples each of its instructions once."""
-    steps = [f"load {path}", "launch planted"]
-    for name, (symbol, size) in cubin_files.functions(path).items():
-        offsets = range(0, size, cubin_files.INSTRUCTION_BYTES)
-        steps += [sample(name, offset, symbol=symbol) for offset in offsets]
-    return steps
-
-
-def run(folder, *scripts, mode="continuous", flags=(), **env):
-    for rank, steps in enumerate(scripts):
-        (folder / f"script.{rank}").write_text("\n".join(steps))
-    command = program("tests/lines/sampled"), "scripted"
-    flags = ["--pc-sampling", mode, *flags]
-    return traced(folder, len(scripts), *command, flags=flags, gpu=True, **env)
 
 
 def of_cubin(trace, path):

@@ -1,23 +1,12 @@
 """Replayed data: what a real CUPTI delivered (README.md), through the real library."""
 
-import gzip
-from pathlib import Path
-
 import pytest
 
 import known_gpu_work
-from traced_jobs import program, traced
+from replay.tapes import replay
 
 KERNELS = len(known_gpu_work.KERNELS)
 SAMPLING = ["--pc-sampling", "continuous"]
-
-
-def replay(folder, fault="", ranks=1, flags=(), **env):
-    player = program("tests/replay/player")
-    tape = folder / "known.tape"
-    tape.write_bytes(gzip.decompress(Path(__file__).with_name("known.tape.gz").read_bytes()))
-    flags = ["--clock", "monotonic", *flags]
-    return traced(folder, ranks, player, flags=flags, gpu=True, TAPE=tape, FAULT=fault, **env)
 
 
 @pytest.mark.parametrize("fault", ["", "wrap"], ids=["as recorded", "correlation ids wrap"])
@@ -114,5 +103,6 @@ def test_what_cannot_be_had_costs_that_feature_and_one_line(tmp_path, fault, env
     line, _ = run.said
     assert why in line
     assert run.trace["notes"].text.str.contains(why).all()
+    assert len(run.trace["notes"]) == (1 if kernels else 2), "only one rank samples the GPU"
     assert len(run.trace["gpu/kernels"]) == kernels
     assert len(run.trace["mpi/calls"]) == 10

@@ -23,10 +23,6 @@ def paired(trace, count):
     return messages
 
 
-def names(trace, rows):
-    return list(trace["mpi/calls"].name[rows])
-
-
 def test_a_ring_has_every_call_and_message_across_chunk_and_rank_boundaries(tmp_path):
     trace = scenario(tmp_path, "ring", 6000, ranks=3).trace
     messages = paired(trace, 18000)
@@ -49,15 +45,15 @@ def test_every_send_mode_has_its_true_size(tmp_path):
     messages = paired(trace, 12).query("sender == 0")
     modes = ["Send", "Bsend", "Ssend", "Rsend", "Ibsend", "Issend", "Irsend", "Isend"]
     modes += ["Sendrecv", "Sendrecv_replace"]
-    assert names(trace, messages.call_out) == [f"MPI_{mode}" for mode in modes]
+    assert trace.names(messages.call_out) == modes
     assert list(messages.bytes_out) == [4, 8, 12, 16, 20, 24, 28, 36, 40, 50]
     assert list(messages.seq) == [*range(8), 0, 0]
 
 
 def test_each_wait_and_test_function_completes_its_request(tmp_path):
     trace = scenario(tmp_path, "families").trace
-    done = names(trace, paired(trace, 8).sort_values("tag").done_in)
-    assert done == [f"MPI_{a}{b}" for b in ("", "any", "all", "some") for a in ("Wait", "Test")]
+    done = trace.names(paired(trace, 8).sort_values("tag").done_in)
+    assert done == [a + b for b in ("", "any", "all", "some") for a in ("Wait", "Test")]
 
 
 def test_messages_pair_in_posting_order_whatever_the_order_of_completion(tmp_path):
@@ -76,15 +72,15 @@ def test_each_start_of_a_persistent_request_is_a_message(tmp_path):
     trace = scenario(tmp_path, "persistent").trace
     messages = paired(trace, 6)
     assert list(messages.seq) == [0, 1, 2] * 2
-    assert set(names(trace, messages.call_out)) == {"MPI_Startall"}
+    assert set(trace.names(messages.call_out)) == {"Startall"}
     assert (messages.done_in == messages.call_in + 1).all()
 
 
 def test_a_matched_probe_takes_its_place_in_the_order_and_probes_are_named(tmp_path):
     trace = scenario(tmp_path, "probes").trace
     messages = paired(trace, 4)
-    assert names(trace, messages.call_in) == ["MPI_Recv", "MPI_Mprobe", "MPI_Improbe", "MPI_Recv"]
-    assert names(trace, messages.done_in) == ["MPI_Recv", "MPI_Mrecv", "MPI_Wait", "MPI_Recv"]
+    assert trace.names(messages.call_in) == ["Recv", "Mprobe", "Improbe", "Recv"]
+    assert trace.names(messages.done_in) == ["Recv", "Mrecv", "Wait", "Recv"]
     assert list(messages.probe) == [messages.call_in[0] - 2, messages.call_in[1], -1, -1]
 
 

@@ -1,8 +1,7 @@
 """`ranktrace status` on planted hangs."""
 
 from live_jobs import hanging, live_mpi
-from test_languages import python_with_mpi4py
-from traced_jobs import ROOT, open_mpi_version, program
+from traced_jobs import ROOT, open_mpi_version, program, python_with_mpi4py
 
 WORLD = "MPI_COMM_WORLD"
 

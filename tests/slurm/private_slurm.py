@@ -3,11 +3,11 @@
 import os
 import shutil
 import subprocess
-import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from live_jobs import eventually
 from traced_jobs import HANG_SECONDS, RANKTRACE, ROOT, environment, open_mpi_version
 
 PATH = f"{RANKTRACE.parent}:{os.environ['PATH']}:/usr/sbin:/sbin"
@@ -25,13 +25,6 @@ def obstacle():
     if open_mpi_version() != 4:
         return "the private Slurm is set up for Open MPI 4"
     return None
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + HANG_SECONDS
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 def cluster_environment(folder, **more):
@@ -85,7 +78,7 @@ class Cluster:
             fields.update(word.partition("=")[::2] for word in words)
             return fields["JobState"] not in ("PENDING", "CONFIGURING", "RUNNING", "COMPLETING")
 
-        wait_until(has_ended)
+        eventually(has_ended)
         return fields["JobState"], int(fields["ExitCode"].split(":")[0])
 
     def left_on_nodes(self, job):

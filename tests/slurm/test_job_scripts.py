@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from private_slurm import obstacle, started, wait_until
+from live_jobs import eventually
+from private_slurm import obstacle, started
 from traced_jobs import Trace, program
 
 pytestmark = pytest.mark.xdist_group("slurm")
@@ -44,7 +45,7 @@ def trace_of(folder, job):
 def submit_stuck(cluster, folder, *arguments, flags=()):
     command = [*WITH_GPU, program("tests/slurm/stuck"), *arguments]
     job = cluster.submit(folder, "time-limit.sbatch", *command, flags=flags)
-    wait_until(lambda: len(list(folder.glob("stuck-*"))) == 4)
+    eventually(lambda: len(list(folder.glob("stuck-*"))) == 4)
     return job
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 import ranktrace
+from cpu.sampled_jobs import UNBOUND
 from ranktrace.analysis import gaps
 from traced_jobs import LIBRARY, RANKTRACE, Trace, execute, mpirun, program, said, traced
 
@@ -154,9 +155,6 @@ def test_ranges_that_cross_an_edge_are_whole_and_a_pause_takes_no_room(tmp_path)
     assert list(ranges.thread == ranges.thread["program"]) == [True, False] + [True] * 4
 
 
-UNBOUND = {"OMPI_MCA_hwloc_base_binding_policy": "none"}
-
-
 @pytest.mark.parametrize("method", ["auto", "timer"])
 def test_cpu_samples_come_from_the_windows_alone(tmp_path, method):
     flags = f"--start paused --cpu-sampling on --cpu-method {method}"
@@ -203,15 +201,8 @@ def test_only_the_chosen_ranks_start_cupti(tmp_path, words):
 
 def test_without_mpi_time_counts_from_the_start_of_cuda(tmp_path):
     flags = ["-o", "trace.h5", "--delay=100ms", "--duration=1h"]
-    command = [
-        RANKTRACE,
-        "run",
-        *flags,
-        "--",
-        program("tests/windows/stepping_mock"),
-        "cuda",
-        "only",
-    ]
+    mock = program("tests/windows/stepping_mock")
+    command = [RANKTRACE, "run", *flags, "--", mock, "cuda", "only"]
     assert execute(command, tmp_path).returncode == 0
     trace = Trace(tmp_path / "trace.h5").check()
     (window,) = windows(trace, "ranges").itertuples()
