@@ -153,8 +153,8 @@ def test_a_flood_before_mpi_init_is_kept_or_counted(tmp_path):
     trace = annotated(tmp_path, "early", 50_000).trace
     assert all("before CUDA or MPI started" in cause for cause in trace["losses"].cause)
     lost = dict(trace.rows("losses", "what", "count"))
-    assert len(trace["ranges"]) + lost.get("ranges", 0) == 2 * 50_000 + 5
-    assert len(trace["marks"]) + lost.get("marks", 0) == 50_000 + 1
+    assert len(trace["ranges"]) + lost["ranges"] == 2 * 50_000 + 5
+    assert len(trace["marks"]) + lost["marks"] == 50_000 + 1
     assert list(trace["ranges"].query("finished == 0").name) == ["main"]
     assert parents(trace, "marks")[-1] == "main"
 
