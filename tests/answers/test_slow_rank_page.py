@@ -10,17 +10,8 @@ from traced_jobs import ROOT, program, traced
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     # With fewer cores than ranks, three times the work drowns in the scheduler's noise.
-    flags = [
-        "--cpu",
-        "--halo",
-        "ipc",
-        "--slow-rank",
-        "2",
-        "--slow-factor",
-        "40",
-        "--iterations",
-        "10",
-    ]
+    flags = ["--cpu", "--halo", "ipc", "--iterations", "10"]
+    flags += ["--slow-rank", "2", "--slow-factor", "40"]
     run = traced(tmp_path_factory.mktemp("demo"), 4, program("jobs/jacobi"), *flags)
     if run.trace["ranges"].empty:
         pytest.skip("the example was built without NVTX")
@@ -34,13 +25,13 @@ def run_section(title):
     return names
 
 
-def test_with_plain_h5py(folder, monkeypatch):
+def test_the_code_for_plain_h5py_finds_the_slow_rank(folder, monkeypatch):
     monkeypatch.chdir(folder)
     names = run_section("With plain h5py")
     assert names["slow"] == names["seconds"].argmax() == 2
 
 
-def test_with_the_package(folder, monkeypatch, capsys):
+def test_the_code_for_the_package_finds_the_slow_rank_and_its_range(folder, monkeypatch, capsys):
     monkeypatch.chdir(folder)
     names = run_section("With the package")
     head = names["path"].iloc[0]

@@ -77,6 +77,7 @@ def test_stacks_come_back_when_signals_are_unblocked(tmp_path, method, between):
 
 @pytest.mark.slow
 def test_a_minute_in_malloc_dlopen_and_exceptions_neither_hangs_nor_crashes(tmp_path):
+    """RANKTRACE_TEST_CHURN_SECONDS asks for another length."""
     seconds = int(os.environ.get("RANKTRACE_TEST_CHURN_SECONDS", "60"))
     plugins = [program(f"tests/cpu/libcpu_plugin_{size}.so") for size in (16, 4000)]
     command = [program("tests/cpu/cpu_churn"), seconds, *plugins]

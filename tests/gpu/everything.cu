@@ -437,7 +437,6 @@ struct Step {
     bool by_default;
 };
 
-/* Freeing what is imported is an error, so it is done only on request. */
 #define STEP(name)                                                                                 \
     Step                                                                                           \
     {                                                                                              \
@@ -468,6 +467,7 @@ static const Step STEPS[] = {
     STEP(ipc),
     STEP(ipc_held),
     STEP(ipc_twice),
+    /* Freeing what is imported is an error, so it is done only on request. */
     Step{"ipc_freed_early", ipc_freed_early, false},
 };
 

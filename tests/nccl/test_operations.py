@@ -42,7 +42,7 @@ def three_ranks(script):
 
 
 @pytest.mark.parametrize("version", [1, 2, 3, 4, 5, 6])
-def test_operations_in_each_version_of_the_interface(tmp_path, version):
+def test_each_version_of_the_interface_gives_the_operations_and_their_kernels(tmp_path, version):
     trace = whole(play(tmp_path, 3, three_ranks, version))
     told = [(3, 1, "team"), (2, 1, "team")] if version >= 4 else [(-1, -1, "")] * 2
     assert trace.rows("nccl/comms", "size", "nodes", "name") == told
@@ -123,7 +123,7 @@ def test_replays_that_an_older_nccl_never_tells_of_are_counted(tmp_path):
     assert of_rank(trace, 1, "seq", "bytes") == [(0, 4), (-1, 20)]
 
 
-def test_several_plans_and_several_members_in_one_group(tmp_path):
+def test_operations_find_their_kernels_in_a_group_of_several_plans_and_members(tmp_path):
     def build(script):
         script.comm(0, 1, [0, 0])
         slots = [[script.call(comm, "AllReduce", n) for n in (1, 2, 3, 4)] for comm in (0, 1)]

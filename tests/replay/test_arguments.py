@@ -20,7 +20,7 @@ def by_name(name, patterns):
     return next(value for pattern, value in patterns.items() if re.search(pattern, name))
 
 
-def test_launches(tmp_path):
+def test_each_form_of_launch_gives_its_kernel_shape_and_stream(tmp_path):
     trace, rows = rows_of(tmp_path, "launches", "cuda/launches")
     kernel, together = "kernel", "cooperative_kernel"
     assert list(zip(rows.call_name, rows.kind, rows.name)) == [
@@ -44,7 +44,7 @@ def test_launches(tmp_path):
     assert list(trace["gpu/kernels"].call) == list(rows.call[:10])
 
 
-def test_copies(tmp_path):
+def test_each_form_of_copy_gives_its_direction_addresses_and_size(tmp_path):
     trace, rows = rows_of(tmp_path, "copies", "cuda/copies")
     sides = {"H": "host", "D": "device", "A": "array"}
     kinds = {
@@ -71,7 +71,7 @@ def test_copies(tmp_path):
     ]
 
 
-def test_fills(tmp_path):
+def test_each_form_of_memset_gives_its_address_size_and_value(tmp_path):
     _, rows = rows_of(tmp_path, "fills", "cuda/memsets")
     assert len(rows) == 18
     for row in rows.itertuples():
@@ -85,7 +85,7 @@ def test_fills(tmp_path):
         )
 
 
-def test_allocations_and_their_frees(tmp_path):
+def test_each_form_of_allocation_gives_its_kind_and_size_and_is_tied_to_its_free(tmp_path):
     trace, rows = rows_of(tmp_path, "allocations", "cuda/allocations")
     kinds = {
         "Array": "array",

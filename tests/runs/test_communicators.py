@@ -33,7 +33,7 @@ def described(trace):
     return found
 
 
-def test_copies_subsets_topologies_and_intercommunicators(tmp_path):
+def test_copies_subsets_topologies_and_intercommunicators_have_parents_and_members(tmp_path):
     assert described(scenario(tmp_path, "ordinary").trace) == {
         **dict.fromkeys(["dup_with_info", "idup", "cart", "dist_graph", "adjacent"], (WORLD, ALL)),
         "create": (WORLD, [3, 1]),
@@ -52,7 +52,7 @@ def test_copies_subsets_topologies_and_intercommunicators(tmp_path):
     }
 
 
-def test_communicators_made_from_groups(tmp_path):
+def test_communicators_made_from_groups_have_members_and_no_parent(tmp_path):
     require_function("MPI_Comm_create_from_group")
     require_untraced(tmp_path, "from_groups", 4)
     assert described(scenario(tmp_path, "from_groups").trace) == {
@@ -62,13 +62,13 @@ def test_communicators_made_from_groups(tmp_path):
     }
 
 
-def test_halves_that_connect_through_a_port(tmp_path):
+def test_halves_that_connect_through_a_port_share_one_intercommunicator(tmp_path):
     require_untraced(tmp_path, "connected", 4)
     found = described(scenario(tmp_path, "connected").trace)
     assert found == {**HALVES, "connected": (None, [0, 1], [2, 3])}
 
 
-def test_ranks_that_join_through_a_socket(tmp_path):
+def test_ranks_that_join_through_a_socket_share_one_intercommunicator(tmp_path):
     require_untraced(tmp_path, "joined", 2)
     assert described(scenario(tmp_path, "joined", 2).trace) == {"joined": (None, [0], [1])}
 

@@ -62,7 +62,7 @@ def test_collectives_have_their_communicator_root_and_bytes(scenario):
     assert list(trace["mpi/comms"].name[parts.comm]) == comms * 2
 
 
-def test_windows_and_files(scenario):
+def test_one_sided_calls_and_file_io_have_their_targets_and_bytes(scenario):
     trace = scenario("windows_and_files")
     assert trace.rows("mpi/one_sided", "window", "target", "bytes_sent") == [(0, 1, 12), (0, 0, 16)]
     assert trace.names(trace["mpi/one_sided"].done) == ["Win_fence"] * 2
@@ -83,14 +83,14 @@ def test_pcontrol_pauses_and_resumes(scenario):
     assert calls_of(scenario("pcontrol"), 1) == ["Init", "Bcast", "Finalize"]
 
 
-def test_pcontrol_of_mpi4py(tmp_path):
+def test_pcontrol_of_mpi4py_pauses_and_resumes(tmp_path):
     script = "from mpi4py.MPI import *; Pcontrol(0); COMM_WORLD.Barrier(); Pcontrol(1); "
     script += "COMM_WORLD.Bcast(bytearray(1))"
     trace = traced(tmp_path, 1, python_with_mpi4py(tmp_path), "-c", script).trace
     assert trace.names(trace["mpi/collectives"].call) == ["Bcast"]
 
 
-def test_mpi4py(tmp_path):
+def test_objects_and_buffers_of_mpi4py_are_paired_messages(tmp_path):
     run = traced(tmp_path, 2, python_with_mpi4py(tmp_path), ROOT / "tests/programs/objects.py")
     trace, messages = run.trace, run.trace.messages
     assert run.result.stdout == "42\n"

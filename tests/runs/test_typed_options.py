@@ -59,7 +59,7 @@ def test_line_ends_and_quotes_are_no_part_of_a_value(tmp_path, form, given_as):
         (["run", "--meta", 'a="1"'], 'META=a="1"'),
     ],
 )
-def test_the_forms_of_a_flag(tmp_path, words, variable):
+def test_each_form_of_a_flag_sets_its_variable(tmp_path, words, variable):
     assert f"RANKTRACE_{variable}" in execute([RANKTRACE, *words, "env"], tmp_path).stdout.split()
 
 

@@ -73,6 +73,7 @@ static size_t check_chunk(const uint8_t *rows, size_t count, size_t capacity, si
     return used;
 }
 
+/* RANKTRACE_TEST_CHUNKS asks for a longer search. */
 TEST(zlib_inflates_any_chunk_to_its_shuffled_rows)
 {
     const char *asked = getenv("RANKTRACE_TEST_CHUNKS");
