@@ -2,7 +2,7 @@
 
 import random
 
-from generated_trace import ANNOTATIONS, COUNTERS, CPU_SAMPLES, GeneratedTrace
+from generated_trace import ANNOTATIONS, COUNTERS, CPU_SAMPLES, PAYLOADS, GeneratedTrace
 
 ODD_NAMES = [
     'a<b>::c<"é">',
@@ -13,7 +13,6 @@ ODD_NAMES = [
     "",
     "k" * 300,
 ]
-PAYLOADS = {"ranges": "payload_type:text payload:long payload_real:double"}
 UNTIL = 3000
 
 

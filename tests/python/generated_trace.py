@@ -91,6 +91,7 @@ ANNOTATIONS = {
     "marks": f"{ON_THREAD} name:text parent:ranges",
     "cuda/calls": "range:ranges",
 }
+PAYLOADS = dict.fromkeys(("ranges", "marks"), "payload_type:text payload:long payload_real:double")
 
 UNTIL = 10**10
 CLOCK_ERROR, GPU_CLOCK_ERROR = 10, 50

@@ -8,7 +8,7 @@ import pytest
 import ranktrace
 import report_pages
 import reported_jobs as jobs
-from generated_trace import GeneratedTrace, small_job
+from generated_trace import ANNOTATIONS, COUNTERS, PAYLOADS, GeneratedTrace, small_job
 from ranktrace import cli
 from ranktrace.reporting.limits import Limits
 from reported_jobs import FUNCTION, KERNEL, MS, RANGE, SLOW_RANK, STEPS, WORST_STEP, arrival, begin
@@ -186,8 +186,9 @@ def test_arrows_join_the_right_events(stepping):
         stepping.page.click("#zoom-all")
         stepping.search(name)
         stepping.page.get_by_role("button", name=f"{link} {other} on {where}").click()
-        stepping.await_text("#details dd", where)
-        assert stepping.details(other)["start"] == seconds(start)
+        stepping.await_text("#details dd", f"{where}, ")
+        details = stepping.details(other)
+        assert (details["where"].split(",")[0], details["start"]) == (where, seconds(start))
 
 
 def test_waits_are_shaded_and_the_path_and_counters_are_drawn(stepping):
@@ -308,6 +309,62 @@ def test_what_a_trace_lacks_is_said_and_drawn(reader, tmp_path):
     reader.page.get_by_role("button", name="never returned").click()
     assert reader.details("MPI_Recv")["finished"].startswith("no")
     visit_every_view(reader)
+
+
+PAID = {
+    "zero": ("int32", {"payload": 0}, "0"),
+    "minus one": ("int64", {"payload": -1}, "-1"),
+    "all bits": ("uint64", {"payload": -1}, f"{2**64 - 1:,}"),
+    "loss": ("double", {"payload_real": 1.25e-5}, "0.0000125"),
+    "nothing": ("", {}, None),
+}
+# In the table of ranges: a row's name, its domain and its own name, and its ms.
+NAMESAKES = [("sweep", "", "sweep", 3), ("a::b:sweep", "a::b", "sweep", 4), ("x:y", "", "x:y", 2)]
+
+
+@pytest.fixture(scope="module")
+def peculiar_page(tmp_path_factory):
+    """Values that are easily misstated, and names that several events share. Of six ranks the
+    page leaves out the one that is to blame."""
+    job = jobs.wide_job(6, 5).widen(ANNOTATIONS, COUNTERS, PAYLOADS)
+    for at, (name, (kind, value, _)) in enumerate(PAID.items()):
+        job.add("marks", rank=0, start=at, end=at, name=name, payload_type=kind, **value)
+    for _, domain, name, ms in [*NAMESAKES, ("", "", "y", 5)]:
+        job.add("ranges", rank=0, start=0, end=ms * MS, domain=domain, name=name)
+    job.work("gpu/kernels", 0, 0, MS, name="sweep")
+    counted = job.cuda(0, "cudaLaunchKernel", 20, 30)
+    job.add("gpu/kernel_counters", rank=0, call=counted, metric=jobs.METRIC, value=2**20)
+    made = job.cuda(0, "cudaMalloc", 40, 50)
+    job.asked("cuda/allocations", made, kind="device", bytes=1023, state="still held")
+    return page_of(job.write(tmp_path_factory.mktemp("report") / "t.h5"), ranks=range(5))
+
+
+def test_details_give_the_values_that_were_recorded(reader, peculiar_page):
+    reader.open(peculiar_page)
+    expected = [("cudaMalloc", "bytes", "1,023 B"), ("cudaLaunchKernel", "value", "1,048,576")]
+    expected += [(name, "payload", said) for name, (*_, said) in PAID.items()]
+    for name, term, said in expected:
+        reader.search(name)
+        assert reader.details(name).get(term) == said
+
+
+def test_a_rank_of_the_page_is_unfolded_and_an_unknown_gpu_has_no_number(reader, peculiar_page):
+    reader.open(peculiar_page)
+    assert reader.texts("#labels [aria-expanded=true] span:first-child") == ["Rank 0"]
+    assert reader.texts("#labels .lane:has-text('GPU memory') span") == ["GPU memory", "GPU"]
+
+
+def test_a_row_of_a_table_leads_to_no_event_that_only_shares_its_name(reader, peculiar_page):
+    reader.open(peculiar_page)
+    for tab, row, name, ms in [
+        ("Kernels", "sweep", "sweep", 1),
+        *(("Ranges", row, name, ms) for row, _, name, ms in NAMESAKES),
+    ]:
+        reader.page.keyboard.press("Escape")
+        reader.turn_to(tab)
+        reader.page.get_by_role("button", name=row, exact=True).click()
+        assert reader.details(name)["duration"] == f"{ms} ms"
+        assert (reader.page.input_value("#search"), reader.text("#matches")) == (name, "1 of 1")
 
 
 @pytest.mark.parametrize(("host", "views"), [("generated", ["Timeline"]), ("", [])])

@@ -3,7 +3,7 @@
 import { ARROWS, findArrows } from "./arrows.js";
 import { firstAtLeast } from "./data.js";
 import { button, definitions, make, swatch } from "./dom.js";
-import { count, counted, duration, moment, place, shortened, size } from "./format.js";
+import { count, counted, duration, moment, place, rounded, shortened, size } from "./format.js";
 import { TITLES } from "./palette.js";
 
 /**
@@ -18,6 +18,7 @@ const MOST_ROWS = 12;
 const MOST_FRAMES = 256;
 // Columns whose 0 is a value, and not the absence of one.
 const MAY_BE_ZERO = /^(tag|seq|value|bytes|comm_rank|comm_peer|handle|event|depth|finished)$/;
+const TOLD_OTHERWISE = /^(#|stack|payload_real)$|_[yz]$/;
 /** @type {Record<string, string>} */
 const HEADINGS = {
   "mpi/sends": "Send",
@@ -46,10 +47,26 @@ export function causeOf(span) {
   return wait ? wait.table.number("cause", wait.first) : -1;
 }
 
+/** A range's name as its table has it, after that of its domain. @param {Span} span */
+export function withDomain(span) {
+  const own = [...rowsAbout(span)].find(({ name }) => name === "ranges");
+  const domain = own?.table.columns.domain ? own.table.text("domain", own.first) : "";
+  return (domain && `${domain}:`) + span.layer.nameOf(span.index);
+}
+
+/** Its type says which column has it, and 0 and -1 are values too. @param {Table} table @param {number} row */
+function payload(table, row) {
+  const type = table.text("payload_type", row);
+  if (type === "double" || type === "float") return rounded(table.number("payload_real", row), 6);
+  const bits = table.exactly("payload", row);
+  return type.includes("int") ? count(type === "uint64" ? BigInt.asUintN(64, bits) : bits) : "";
+}
+
 /** A value in words; empty for one that says nothing. @param {Table} table @param {string} name @param {number} row */
 function cell(table, name, row) {
   const { kind } = table.columns[name];
   if (kind === "text") return table.text(name, row);
+  if (name === "payload") return payload(table, row);
   const value = table.number(name, row);
   const type = table.about.types[name];
   if (value === -1 && kind !== "real") return name === "peer" || name === "bytes" ? "unknown" : "";
@@ -58,7 +75,7 @@ function cell(table, name, row) {
   if (name === "finished") return value ? "" : "no: it was still running at the end";
   if ((value === 0 && !MAY_BE_ZERO.test(name)) || (name === "count" && value === 1)) return "";
   if (type === "flag") return "yes";
-  if (kind === "real") return count(Number(value.toPrecision(6)));
+  if (kind === "real") return rounded(value, 6);
   if (/bytes/.test(name)) return value < 1024 ? size(value) : `${size(value)} (${count(value)})`;
   if (/_ns$|^between$/.test(name)) return duration(value);
   const bits = table.exactly(name, row);
@@ -68,7 +85,7 @@ function cell(table, name, row) {
 
 /** @param {Table} table @param {number} row @returns {Pair[]} */
 function pairsOf(table, row) {
-  const names = Object.keys(table.columns).filter((name) => !/^(#|stack)$|_[yz]$/.test(name));
+  const names = Object.keys(table.columns).filter((name) => !TOLD_OTHERWISE.test(name));
   return names.flatMap((name) => {
     const axes = name.endsWith("_x") ? [..."xyz"].map((axis) => name.slice(0, -1) + axis) : [name];
     const values = axes.map((axis) => (axis in table.columns ? cell(table, axis, row) : ""));

@@ -61,6 +61,8 @@ function laidOut(table) {
 
 /** @param {HTMLElement} panel @param {import("./main.js").Page} page */
 export async function showFlames(panel, { palette }) {
+  const metrics = flameMetrics();
+  const blocks = await Promise.all(metrics.map(([metric]) => readBlock(`flame-${metric}`)));
   const [graph, remark] = [make("div", "flames"), make("p", "remark faint")];
   const key = make("span", "key");
   const filter = Object.assign(make("input"), { type: "search", placeholder: "Highlight a name" });
@@ -107,8 +109,8 @@ export async function showFlames(panel, { palette }) {
   const whole = button("Show all", () => zoom({ left: 0, share: 1 }));
 
   /** @param {string} metric */
-  const choose = async (metric) => {
-    const { about, tables } = await readBlock(`flame-${metric}`);
+  const choose = (metric) => {
+    const { about, tables } = blocks[metrics.findIndex(([one]) => one === metric)];
     frames = laidOut(tables.frames);
     spell =
       about.unit === "seconds" ? (s) => duration(s * 1e9) : (n) => counted(Math.round(n), "sample");
@@ -118,7 +120,7 @@ export async function showFlames(panel, { palette }) {
     );
     const total = frames.reduce((sum, { depth, amount }) => sum + (depth ? 0 : amount), 0);
     remark.textContent = [
-      `${spell(total)} over all ranks. Callers are above what they call; click a frame to widen it.`,
+      `${spell(total)}, summed over the ranks. Callers are above what they call; click a frame to widen it.`,
       about.callSitesOnly ? "For whole call paths, record with ranktrace run --stacks." : "",
       about.estimate ? "How a kernel's samples divide among its callers is an estimate." : "",
       about.leftOut
@@ -143,12 +145,12 @@ export async function showFlames(panel, { palette }) {
   const tools = make(
     "div",
     "tools",
-    choices(flameMetrics(), choose),
+    choices(metrics, choose),
     filter,
     whole,
     make("span", "gap"),
     key,
   );
   panel.append(tools, remark, make("div", "scrolls", graph));
-  await choose(flameMetrics()[0][0]);
+  choose(metrics[0][0]);
 }

@@ -10,11 +10,18 @@ export function counted(value, noun) {
   return `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 }
 
+/** With so many digits, and all that stand before the point. @param {number} value @param {number} digits */
+export function rounded(value, digits) {
+  const near = Number(value.toPrecision(digits));
+  if (Math.abs(near) < 1000 || Math.abs(near) >= 1e21) return `${near}`;
+  return count(Math.abs(near) < 10 ** digits ? near : Math.round(value));
+}
+
 /** @param {number} value @param {number} step @param {string[]} units */
 function scaled(value, step, units) {
   let unit = 0;
   for (; unit + 1 < units.length && Math.abs(value) >= step - 0.5; unit++) value /= step;
-  return `${count(Number(value.toPrecision(3)))} ${units[unit]}`.trim();
+  return `${rounded(value, 3)} ${units[unit]}`.trim();
 }
 
 /** @param {number} ns */

@@ -46,7 +46,7 @@ const FOLDED = ["cuda", "mpi", "wait", "unrecorded"];
  * @template Item, Key
  * @param {Item[]} items @param {(item: Item) => Key} key
  */
-export function grouped(items, key) {
+function grouped(items, key) {
   /** @type {Map<Key, Item[]>} */
   const groups = new Map();
   for (const item of items) {
@@ -55,11 +55,16 @@ export function grouped(items, key) {
   return groups;
 }
 
+/** @param {number} device -1 if it is not known. */
+function gpuName(device) {
+  return device < 0 ? "GPU" : `GPU ${device}`;
+}
+
 /** The text and the note of a lane's label. @param {Track} track @param {boolean} threads */
 function laneName(track, threads) {
   if (track.home === "stream") {
     const stream = track.place < 0 ? "Unknown stream" : `Stream ${track.id}`;
-    return [track.name || stream, track.device < 0 ? "GPU" : `GPU ${track.device}`];
+    return [track.name || stream, gpuName(track.device)];
   }
   if (track.home === "gpu" && track.kind === "wait") return ["Waits on the GPU", ""];
   if (track.home !== "thread") return [LANES[track.kind], ""];
@@ -172,7 +177,7 @@ export class Layout {
     }
     for (const curve of curves) {
       const text = shortened(curve.name, 200);
-      this.labels.push({ y: this.height, height: CURVE, text, note: `GPU ${curve.device}` });
+      this.labels.push({ y: this.height, height: CURVE, text, note: gpuName(curve.device) });
       this.addRow([], CURVE).curve = curve;
     }
     this.height += 3;

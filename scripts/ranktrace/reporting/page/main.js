@@ -15,7 +15,7 @@ import { openTimeline } from "./timeline.js";
  * @typedef {object} Page What a view may ask of the rest.
  * @property {Palette} palette
  * @property {(place: import("./timeline.js").Place) => unknown} goTo
- * @property {(names: string[]) => unknown} findLongest
+ * @property {(row: {kind: string, name: string}) => unknown} findLongest
  * @typedef {(panel: HTMLElement, page: Page, name: string) => unknown} Fill
  */
 
@@ -73,7 +73,7 @@ async function open() {
   const page = {
     palette,
     goTo: inTimeline((place) => timeline?.show(place)),
-    findLongest: inTimeline((names) => timeline?.search.longest(names)),
+    findLongest: inTimeline((row) => timeline?.search.longest(row)),
   };
   for (const [name, title, fill] of VIEWS) {
     if (name === "flame" ? flameMetrics().length : hasBlock(name)) {

@@ -1,5 +1,6 @@
 /** Finds events by a part of their names, and steps through them in order of time. */
 
+import { withDomain } from "./details.js";
 import { byId } from "./dom.js";
 import { count } from "./format.js";
 
@@ -7,6 +8,13 @@ import { count } from "./format.js";
  * @typedef {import("./layers.js").Layer} Layer
  * @typedef {import("./layers.js").Span} Span
  */
+
+/** A block may have cut either name short. @param {string} one @param {string} other */
+function isSame(one, other) {
+  const begins = (/** @type {string} */ whole, /** @type {string} */ cut) =>
+    cut.endsWith("…") && whole.startsWith(cut.slice(0, -1));
+  return one === other || begins(one, other) || begins(other, one);
+}
 
 export class Search {
   /** @param {import("./timeline.js").Timeline} timeline */
@@ -70,8 +78,8 @@ export class Search {
       const layer = await layers.load(resolution);
       const matches = this.matching(layer);
       for (let index = 0; matches && index < layer.length; index++) {
-        // The critical path repeats the names of the events that it runs through.
         if (!matches[layer.name[index]]) continue;
+        // The critical path repeats the names of the events that it runs through.
         if (tracks[layer.track[index]].kind === "critical_path") continue;
         const [start, end] = [layer.start[index], layer.end[index]];
         const held = resolution && layers.windows.some(([from, to]) => start <= to && end >= from);
@@ -95,17 +103,20 @@ export class Search {
     await this.go(found, this.at < 0 ? ahead() + Math.min(by, 0) : this.at + by);
   }
 
-  /** Goes to the longest event that has exactly one of these names. @param {string[]} names */
-  async longest(names) {
-    this.input.value = names[names.length - 1];
-    // A block may have cut a long name short.
-    const begins = (/** @type {string} */ whole, /** @type {string} */ cut) =>
-      cut.endsWith("…") && whole.startsWith(cut.slice(0, -1));
-    this.look((text) =>
-      names.some((name) => text === name || begins(name, text) || begins(text, name)),
-    );
-    this.found = this.gather();
+  /** Goes to the longest event of a table's row. @param {{kind: string, name: string}} row */
+  async longest({ kind, name }) {
+    const { tracks } = this.timeline;
+    // The timeline names a range without its domain, which may end at any colon.
+    const colons = kind === "range" ? [...name.matchAll(/:/g)] : [];
+    const names = [name, ...colons.map(({ index }) => name.slice(index + 1))];
+    /** A summary has no domains. @param {Span} span */
+    const isOfRow = (span) =>
+      tracks[span.layer.track[span.index]].kind === kind &&
+      (kind !== "range" || span.layer.resolution > 0 || isSame(withDomain(span), name));
+    this.look((text) => names.some((one) => isSame(text, one)));
+    this.found = this.gather().then((all) => all.filter(isOfRow));
     const found = await this.found;
+    this.input.value = found[0]?.layer.nameOf(found[0].index) ?? name;
     const lengths = found.map(({ layer, index }) =>
       layer.count[index] > 1 ? 0 : layer.end[index] - layer.start[index],
     );

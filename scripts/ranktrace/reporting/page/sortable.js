@@ -71,7 +71,6 @@ export function addTable(panel, block, columns, sorted, remark) {
   const all = block.about.rows;
   const cut = all > rows.length ? `The first ${count(rows.length)} of ${count(all)} rows. ` : "";
   const table = make("table", "", make("thead", "", make("tr", "", ...heads)), body);
-  const scrolls = make("div", "scrolls", table, more);
-  panel.append(make("div", "tools", filter, make("span", "faint", cut + remark)), scrolls);
-  return scrolls;
+  const tools = make("div", "tools", filter, make("span", "faint", cut + remark));
+  panel.append(tools, make("div", "scrolls", table, more));
 }

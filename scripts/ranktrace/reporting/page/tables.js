@@ -36,15 +36,15 @@ const COLUMNS = [
 /** @param {HTMLElement} panel @param {import("./main.js").Page} page @param {string} name Of its block. */
 export async function showTable(panel, { findLongest }, name) {
   const block = await readBlock(name);
-  // The timeline knows an operation of NCCL by its kernel, and a range without its domain.
-  const linked = name !== "table-nccl";
+  const kind = name.replace("table-", "");
+  // The timeline knows an operation of NCCL only by its kernel.
+  const linked = kind !== "nccl";
   /** @param {Record<string, any>} row */
   const show = (row) => {
     const text = brief(row.name) || "(no name)";
     if (!linked) return text;
-    const names = name === "table-range" ? [row.name, row.name.replace(/^[^:]*:/, "")] : [row.name];
     return Object.assign(
-      button(text, () => findLongest(names), "link"),
+      button(text, () => findLongest({ kind, name: row.name }), "link"),
       { title: row.name },
     );
   };

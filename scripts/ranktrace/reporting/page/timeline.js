@@ -67,9 +67,9 @@ export class Timeline {
     // A trace that was recorded or cut in windows opens on those.
     const recorded = findings.find(({ kind, start, end }) => kind === "window" && end > start);
     if (recorded && !overview.about.chosenTime) this.view.show(recorded.start, recorded.end);
-    const blamed = findings.find((finding) => !finding.caveat)?.rank;
-    const few = ranks.length <= FEW_RANKS;
-    this.layout.unfolded = new Set(few ? ranks.map(({ rank }) => rank) : [blamed ?? ranks[0].rank]);
+    const all = ranks.map(({ rank }) => rank);
+    const blamed = findings.find(({ caveat, rank }) => !caveat && all.includes(rank))?.rank;
+    this.layout.unfolded = new Set(all.length <= FEW_RANKS ? all : [blamed ?? all[0]]);
     addControls(this);
     followGestures(this);
     this.scroller.addEventListener("scroll", this.draw);
