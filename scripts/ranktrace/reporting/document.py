@@ -13,6 +13,7 @@ from functools import cache
 from pathlib import Path
 
 _PAGE = Path(__file__).with_name("page")
+_STYLE = re.compile(r'<link rel="stylesheet" href="([\w-]+\.css)">')
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./([\w-]+\.js)";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export ((?:async )?(?:function|class|const) (\w+))", re.MULTILINE)
 
@@ -37,12 +38,13 @@ def _digest(text: str) -> str:
 def _frame() -> tuple[bytes, bytes]:
     """What stands before the data, and after it."""
     script = "\nconst modules = {};\n" + "".join(_script("main.js", {}).values())
-    style = "\n" + (_PAGE / "style.css").read_text(encoding="utf-8")
+    page = (_PAGE / "index.html").read_text(encoding="utf-8")
+    sheets = {found[0]: _PAGE / found[1] for found in _STYLE.finditer(page)}
+    style = "".join("\n" + path.read_text(encoding="utf-8") for path in sheets.values())
     policy = f"default-src 'none'; img-src data:; script-src {_digest(script)}; "
     policy += f"style-src {_digest(style)}"
     head = f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n<style>{style}</style>'
-    page = (_PAGE / "index.html").read_text(encoding="utf-8")
-    page = page.replace('<link rel="stylesheet" href="style.css">', head)
+    page = page.replace("\n".join(sheets), head)
     before, after = page.split('<script type="module" src="main.js"></script>')
     return before.encode(), f'<script type="module">{script}</script>{after}'.encode()
 
