@@ -41,6 +41,7 @@ static void add_spool(struct recovery *recovery, const char *folder,
                                 .job = header->job,
                                 .former_job = header->former_job,
                                 .merged = header->merged != 0,
+                                .has_final_clock = header->clock.phases == CLOCK_PHASES,
                                 .rank = header->rank,
                                 .ranks = header->ranks,
                                 .progress = header->complete ? UINT64_MAX : header->beats,
@@ -108,7 +109,6 @@ static void open_spool(void *context, int rank, int *live_fd, int *log_fd)
     *log_fd = spool ? open_in(spool->folder, SPOOL_LOG_FILE) : -1;
 }
 
-/* NULL for an MPI job, whose ranks have measured their clocks. */
 static const struct spool_header *clock_reference(const struct recovery *recovery)
 {
     static struct spool_header header;

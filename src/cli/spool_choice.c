@@ -117,6 +117,16 @@ static double duration(const struct found_spool *spool)
     return (double)spool->ended_ns - (double)spool->started_ns;
 }
 
+/* In MPI_Finalize rank 0 draws the cluster clock anew, and its spool may be from before that. */
+static const struct found_spool *rank_0_if_current(const struct chosen_spools *chosen)
+{
+    const struct found_spool *first = chosen->count ? chosen->at[0] : NULL;
+    for (size_t rank = 1; first && !first->has_final_clock && rank < chosen->count; rank++)
+        if (chosen->at[rank] && chosen->at[rank]->has_final_clock)
+            return NULL;
+    return first;
+}
+
 const struct found_spool *spools_clock_reference(const struct chosen_spools *chosen)
 {
     const struct found_spool *best = NULL;
@@ -127,5 +137,5 @@ const struct found_spool *spools_clock_reference(const struct chosen_spools *cho
                        duration(spool) > duration(best))))
             best = spool;
     }
-    return best;
+    return best ? best : rank_0_if_current(chosen);
 }

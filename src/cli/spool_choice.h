@@ -8,7 +8,7 @@
 
 struct found_spool {
     char *folder;
-    bool merged;
+    bool merged, has_final_clock;
     uint64_t former_job, job;
     int32_t rank, ranks;
     uint64_t progress; /* of several copies of one spool, the latest counts */
@@ -22,8 +22,9 @@ struct chosen_spools ARRAY_OF(const struct found_spool *); /* by rank; NULL wher
 /* `found` must not be empty. */
 bool spools_choose(const struct found_spools *found, struct chosen_spools *chosen);
 
-/* The spool that is to define the clock of a job without MPI: the longest recording that read the
- * lowest rank's counter, since it tells that counter's rate best. NULL for an MPI job. */
+/* The spool that is to define the clock, or NULL. In an MPI job it is rank 0's. Otherwise it is the
+ * longest recording that read the lowest rank's counter, since that tells the counter's rate best.
+ */
 const struct found_spool *spools_clock_reference(const struct chosen_spools *chosen);
 
 #endif

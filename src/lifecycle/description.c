@@ -5,6 +5,7 @@
 #include "core/pairs.h"
 #include "core/text.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -78,13 +79,21 @@ static void store_process(void)
     journal_unlock();
 }
 
+/* A preloaded library, such as libfaketime, can give each process a clock of its own. */
+static bool counter_may_be_faked(void)
+{
+    Dl_info place;
+    return !clock_is_tsc() &&
+           !(dladdr((void *)clock_gettime, &place) && strstr(place.dli_fname, "/libc."));
+}
+
 /* A kernel has one counter of each kind until it reboots. A time namespace shifts it. */
 static uint64_t counter_id(void)
 {
     struct bytes file = {0};
     const char *boot = proc_read("/proc/sys/kernel/random/boot_id", &file);
     uint64_t id = 0;
-    if (*boot) {
+    if (*boot && !counter_may_be_faked()) {
         id = hash_mix(hash_bytes(boot, file.count), clock_is_tsc());
         const char *offsets = process_read(getpid(), "timens_offsets", &file);
         id = hash_mix(id, hash_bytes(offsets, file.count));

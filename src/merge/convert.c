@@ -1,6 +1,7 @@
 #include "merge/convert.h"
 
 #include "core/failure.h"
+#include "merge/rank_clock.h"
 #include "merge/replay.h"
 #include "merge/unlinked_clock.h"
 #include "merge/window_rows.h"
@@ -8,17 +9,6 @@
 static int64_t first_counter(const struct spool_header *header)
 {
     return (int64_t)((uint64_t)header->started.counter - (uint64_t)header->backdated);
-}
-
-static struct clock_map clock_of(const struct spool_header *header)
-{
-    if (header->clock.phases == CLOCK_PHASES)
-        return header->clock.map;
-    struct clock_point only = header->clock.measurements[PHASE_INIT].point;
-    if (header->clock.phases == 0)
-        only = (struct clock_point){header->started.counter, header->started.unix_ns,
-                                    UNMEASURED_OFFSET_NS};
-    return clock_fit(only, only, clock_rate_between(header->started, spool_latest_pair(header)));
 }
 
 static bool breaks_counting(enum table table)
@@ -123,7 +113,7 @@ static void convert_spool(struct share *share, int rank, const struct spool_read
     struct conversion conversion = {.share = share,
                                     .rank = rank,
                                     .spool = spool,
-                                    .clock = clock_of(&spool->header),
+                                    .clock = rank_clock(&spool->header, share->clock_reference),
                                     .gap = INT64_MAX};
     conversion.from = clock_map_time(&conversion.clock, first_counter(&spool->header));
     conversion.until = clock_map_time(&conversion.clock, spool_latest_pair(&spool->header).counter);

@@ -14,7 +14,8 @@ struct merge_request {
     void *context;
     const char *output;         /* member 0's counts; from output_resolve */
     const char *scratch_folder; /* for what does not fit in memory; else the output's is used */
-    /* For processes without MPI: the one that defines the clock. With NULL each defines its own. */
+    /* The process that defines the clock: one of those without MPI, or else rank 0. With NULL, each
+     * rank has only its own measurements. */
     const struct spool_header *clock_reference;
     /* If not NULL, member 0 calls it when the trace is whole. Gives where the trace is then. */
     const char *(*settle_output)(void *context);

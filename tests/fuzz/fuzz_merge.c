@@ -153,9 +153,9 @@ static void open_spool(void *context, int rank, int *live_fd, int *log_fd)
 static const struct spool_header *clock_reference(void)
 {
     static struct spool_header header;
-    bool applies = spool_read_header(spools[0].live_fd, &header) && header.unlinked.applies;
+    bool sound = spool_read_header(spools[0].live_fd, &header);
     failure_clear();
-    return applies ? &header : NULL;
+    return sound ? &header : NULL;
 }
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);

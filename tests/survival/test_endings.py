@@ -126,6 +126,23 @@ def test_the_clock_bound_of_killed_ranks_covers_their_drift(tmp_path):
     assert np.all(flight >= -ranks.clock_error_ns.sum())
 
 
+@pytest.mark.parametrize("clock", ["auto", "monotonic"])
+def test_killed_ranks_on_the_counter_of_rank_0_keep_their_measured_bound(tmp_path, clock):
+    with Victim(tmp_path, "talking", 60, ranks=3, RANKTRACE_CLOCK=clock) as job:
+        job.wait()
+    trace = recovered(tmp_path)
+    assert list(trace["clock"].phase) == ["init"] * 3
+    assert (trace["ranks"].clock_error_ns - trace["clock"].error_ns).between(0, 5).all()
+
+
+def test_killed_ranks_with_a_faked_clock_may_drift_though_they_began_alike(tmp_path):
+    prefix = preloading("tests/programs/libskewed_clock.so")
+    with Victim(tmp_path, "talking", 60, prefix=prefix, RANKTRACE_CLOCK="monotonic") as job:
+        job.wait()
+    trace = recovered(tmp_path)
+    assert trace["ranks"].clock_error_ns[1] - trace["clock"].error_ns[1] > 500_000
+
+
 def test_what_is_left_of_deleted_spools_does_not_replace_their_trace(tmp_path):
     with Victim(tmp_path, "steady", 10**9) as job:
         job.wait_for(lambda noted: noted.messages > 0)
