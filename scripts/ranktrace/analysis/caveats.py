@@ -7,14 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from ranktrace.analysis import gaps, recorded
+from ranktrace.analysis import drift, gaps, recorded
 from ranktrace.selection import Window
 from ranktrace.terminal import counted, duration, rank_list
 from ranktrace.trace import Trace
 
 Finding = dict[str, Any]
 
-KINDS = ("missing", "incomplete", "lost", "window", "overhead", "part")
+KINDS = ("missing", "incomplete", "clock", "lost", "window", "overhead", "part")
 
 # The kinds of /gpu/overhead that hold a launch up, and how much of a rank's time is worth a word.
 _OWN_WORK = {"pc_sampling": "starting PC sampling", "kernel_counters": "counting kernels"}
@@ -36,6 +36,16 @@ def _of_ranks(trace: Trace) -> Iterator[Finding]:
         yield _about(
             "incomplete", who.iloc[:1], text, start=last.recorded_until, end=last.recorded_until
         )
+
+
+def _of_clocks(trace: Trace) -> Iterator[Finding]:
+    ns = pd.Series(drift.allowance(trace))
+    if len(who := ns.index[ns > 0].to_series()):
+        text = (
+            f"Clock: the drift of {rank_list(who)} was never measured, and is at most "
+            f"{duration(ns.max() / 1e9)}. Blame allows for as much of it as messages show."
+        )
+        yield _about("clock", who, text)
 
 
 def _of_losses(trace: Trace) -> Iterator[Finding]:
@@ -116,8 +126,9 @@ def _of_overhead(trace: Trace) -> Iterator[Finding]:
 
 
 def caveats(trace: Trace) -> list[Finding]:
-    """Missing and incomplete ranks, losses, windows and our delays; each with its first rank."""
-    return [*_of_ranks(trace), *_of_losses(trace), *_of_windows(trace), *_of_overhead(trace)]
+    """Missing and incomplete ranks, drift, losses, windows and our delays; each with a rank."""
+    parts = (_of_ranks, _of_clocks, _of_losses, _of_windows, _of_overhead)
+    return [caveat for part in parts for caveat in part(trace)]
 
 
 def lacks(trace: Trace) -> list[str]:

@@ -93,7 +93,7 @@ def _gaps(trace: Trace, found: pd.DataFrame, most: int) -> list[str]:
         return list(found["text"][found["kind"].isin(kinds)])
 
     losses, notes = said("lost"), gaps.notes(trace)
-    lines = said("missing", "incomplete") + losses[:most]
+    lines = said("missing", "incomplete", "clock") + losses[:most]
     if len(losses) > most:
         lines.append(f"Lost: and {len(losses) - most:,} more (see --top)")
     if not lines:

@@ -50,7 +50,10 @@ def nccl_waits(gpu: GpuOrder) -> Columns:
 
     needs = joined(found)
     start, end, waiter = needs["start"], needs["end"], needs["waiter"]
-    cause = _blamed(gpu, needs["rank"], work["rank"][needs["awaited"]], end - start)
+    awaited = work["rank"][needs["awaited"]]
+    leads = (every["came"] - every["left"])[of_senders | (every["kind"] == Wait.WAIT_AT_NXN)]
+    drift = gpu.job.drift_between(needs["rank"], awaited, leads)
+    cause = _blamed(gpu, needs["rank"], awaited, end - start - drift)
     in_nccl = np.array([IN_NCCL.get(kind, kind) for kind in Wait], np.int8)
     return alike(
         kind=in_nccl[needs["kind"]],

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ranktrace import schema
+from ranktrace.analysis import drift
 from ranktrace.analysis.causes.lanes import Scale
 from ranktrace.analysis.recorded import present_ranks
 from ranktrace.analysis.rows import greatest, pick, take
@@ -32,6 +33,10 @@ class Job:
             "ranks", "complete recorded_from recorded_until clock_error_ns gpu_clock_error_ns"
         )
         self.size = len(self.ranks["complete"])
+        # From here on the bounds are those of one host. Between hosts `drift_between` is added.
+        self._drift = drift.allowance(trace)
+        for name in ("clock_error_ns", "gpu_clock_error_ns"):
+            self.ranks[name] = self.ranks[name] - self._drift
         self.mpi = self.read("mpi/calls", f"{_SPAN} name stack finished count between")
         self.cuda = self.read("cuda/calls", f"{_SPAN} name stack")
         ranges = self.read("ranges", f"{_SPAN} name finished", domain=0)
@@ -84,6 +89,12 @@ class Job:
                 places = self._rows_read[target].searchsorted(values, "right") - 1
                 rows[name] = np.where(pick(self._rows_read[target], places) == values, places, -1)
         return {**{name: np.full(count, value) for name, value in optional.items()}, **rows}
+
+    def drift_between(self, rank: Array, other: Array, leads: Array) -> Array | int:
+        """How far two ranks' clocks may have parted unmeasured. `leads` are as in `drift.shown`."""
+        if not self._drift.any():
+            return 0
+        return drift.shown(self._drift[rank] + self._drift[other], leads)
 
     def text(self, text: str) -> int:
         """The number in `texts` of a text that need not be the trace's."""

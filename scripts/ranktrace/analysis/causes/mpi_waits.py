@@ -7,8 +7,10 @@ import numpy as np
 from ranktrace.analysis.causes import mpi_needs
 from ranktrace.analysis.causes.job import Job
 from ranktrace.analysis.causes.kinds import latest_needs
-from ranktrace.analysis.rows import NEVER, alike, joined, pick
+from ranktrace.analysis.rows import NEVER, alike, joined, pick, take
 from ranktrace.trace import Array, Columns
+
+_NEED_EVERY_RANK = "(?i)MPI_I?(barrier|allreduce|allgather|alltoall)(_c)?"
 
 
 class _Polls:
@@ -49,6 +51,19 @@ class _Polls:
         return np.asarray(ns)
 
 
+def _leads(job: Job, senders: Columns, collectives: Columns) -> Array:
+    """The greatest lead (`drift.shown`) of messages, and of collectives that need every rank."""
+    calls = job.mpi
+    of_all = job.matches(calls["name"][collectives["awaited"]], _NEED_EVERY_RANK)
+    return np.array(
+        [
+            (calls["start"][needs["awaited"]] - calls["end"][needs["waiter"]]).max()
+            for needs in (senders, take(collectives, of_all))
+            if len(needs["waiter"])
+        ]
+    )
+
+
 def mpi_waits(job: Job) -> Columns:
     """The waits of MPI calls, with the columns that `Model.waits` describes.
 
@@ -57,10 +72,12 @@ def mpi_waits(job: Job) -> Columns:
     """
     calls, polls, error = job.mpi, _Polls(job), job.ranks["clock_error_ns"]
     senders, receivers = mpi_needs.of_messages(job)
+    collectives = mpi_needs.of_collectives(job)
+    leads = _leads(job, senders, collectives)
     senders["waiter"] = polls.receiver(senders["waiter"])
     covered = np.full(len(calls["start"]), NEVER)
     found = []
-    for needs in (senders, mpi_needs.of_collectives(job), receivers):
+    for needs in (senders, collectives, receivers):
         came, waiter = calls["start"][needs["awaited"]], needs["waiter"]
         times = {"start": polls.entry(waiter), "came": came, "left": calls["end"][waiter]}
         found.append(latest_needs({**needs, **times}, covered))
@@ -68,7 +85,7 @@ def mpi_waits(job: Job) -> Columns:
     needs = joined(found)
     waiter, awaited, start, end = (needs[name] for name in ("waiter", "awaited", "start", "end"))
     rank, cause = calls["rank"][waiter], calls["rank"][awaited]
-    bound = error[rank] + error[cause]
+    bound = error[rank] + error[cause] + job.drift_between(rank, cause, leads)
     blamed = end - start >= bound
     # A call that ended before the other began has waited by the definition, but not for that one.
     followed = blamed & (needs["came"] <= needs["left"] + bound)
