@@ -2,6 +2,7 @@
  *
  *     ranktrace_start();                     ranktrace_stop();
  *     ranktrace_start_parts("cuda,gpu");     ranktrace_stop_parts("mpi");
+ *     ranktrace_detach();                    stops, and releases CUPTI
  *     ranktrace_next_iteration();            at the top of each one, for --iterations
  *
  * These act on all threads of the calling process. The parts are those of --parts.

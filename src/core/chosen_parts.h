@@ -4,6 +4,7 @@
 
 #include "core/options.h"
 #include "core/switches.h"
+
 /* A failure (failure.h) if --parts or --gpu-ranks is bad, or contradicts another option. */
 bool chosen_parts_check(const struct options *options);
 

@@ -203,20 +203,14 @@ void control_take_members(const struct bytes *file, struct control_members *memb
 /* One whose main thread alone has ended is a zombie too. */
 int64_t control_birth(int64_t pid)
 {
-    enum { STATE_FIELD = 3, THREADS_FIELD = 20, START_FIELD = 22 };
     char path[40];
     struct bytes text = {0};
     snprintf(path, sizeof path, "/proc/%lld/stat", (long long)pid);
-    const char *at = strrchr(proc_read(path, &text), ')');
-    bool ended = false;
-    for (int field = STATE_FIELD; field <= START_FIELD && at && (at = strchr(at, ' ')); field++) {
-        at++;
-        if (field == STATE_FIELD)
-            ended = *at == 'Z';
-        else if (field == THREADS_FIELD)
-            ended &= strtol(at, NULL, 10) <= 1;
-    }
-    int64_t birth = at && !ended ? strtoll(at, NULL, 10) : -1;
+    const char *stat = proc_read(path, &text);
+    const char *start = proc_stat_field(stat, STAT_START);
+    bool ended = *proc_stat_field(stat, STAT_STATE) == 'Z' &&
+                 strtol(proc_stat_field(stat, STAT_THREADS), NULL, 10) <= 1;
+    int64_t birth = *start && !ended ? strtoll(start, NULL, 10) : -1;
     ARRAY_FREE(&text);
     return birth;
 }

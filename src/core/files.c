@@ -81,6 +81,15 @@ const char *proc_read(const char *path, struct bytes *into)
     return into->count ? (const char *)into->at : "";
 }
 
+/* The name, which is field 2, may hold spaces and parentheses. */
+const char *proc_stat_field(const char *stat, enum stat_field number)
+{
+    const char *at = strrchr(stat, ')');
+    for (unsigned field = 2; at && field < number; field++)
+        at = strchr(at + 1, ' ');
+    return at ? at + 1 : "";
+}
+
 bool path_join(const char *folder, const char *name, char out[static PATH_MAX])
 {
     const char *slash = !*folder || folder[strlen(folder) - 1] == '/' ? "" : "/";

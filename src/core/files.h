@@ -21,6 +21,12 @@ size_t file_read(int fd, void *data, size_t size);
 /* Replaces `into` with the file and a NUL that `count` leaves out. Gives the text, or "". */
 const char *proc_read(const char *path, struct bytes *into);
 
+/* Of /proc/PID/stat, counted from 1. */
+enum stat_field { STAT_STATE = 3, STAT_PARENT = 4, STAT_THREADS = 20, STAT_START = 22 };
+
+/* Where a field of that text begins, or "". */
+const char *proc_stat_field(const char *stat, enum stat_field number);
+
 /* `path` made absolute against the working folder. False if that does not fit. */
 bool path_absolute(const char *path, char out[static PATH_MAX]);
 bool path_join(const char *folder, const char *name, char out[static PATH_MAX]);

@@ -70,7 +70,7 @@
     O(gpu_buffer,   GPU_BUFFER,   SIZE,     "", "128MiB", \
       "How much memory CUPTI's records may take on the host, and on the GPU in each context.") \
     O(gpu_wait,     GPU_WAIT,     DURATION, "", "5s", \
-      "How long MPI_Finalize waits for GPU work in flight before it counts that work as lost.") \
+      "How long MPI_Finalize, or an exit without it, waits for GPU work in flight before it counts that work as lost.") \
     O(cupti,        CUPTI,        PATH,     "", "", \
       "The libcupti to load. By default the one that the program has loaded, else the one that ranktrace was built with, else the loader's choice.") \
     O(stacks, STACKS, SWITCH, "", "off", \

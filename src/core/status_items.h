@@ -1,7 +1,7 @@
 /* What a rank answers to a command, in words (words.h). Every answer begins with
  *
- *     rank, the parts that are on, those asked for, whether it is finishing, whether CUPTI is
- * detached
+ *     rank, the parts that are on, those asked for, whether it is finishing,
+ *     whether CUPTI is detached
  *
  * and that to `status` goes on with items: each is its number here, then the words beside it. Ranks
  * are the job's. */

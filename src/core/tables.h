@@ -79,7 +79,7 @@ enum { TRACE_FORMAT_VERSION = 1 };
     T(cuda_waits,         "cuda/waits",         "Calls that make the host or a stream wait, and what for.") \
     T(gpu_contexts,       "gpu/contexts",       "The contexts that were made, destroyed or used.") \
     T(gpu_unified_memory, "gpu/unified_memory", "Faults and migrations of managed memory (RANKTRACE_UNIFIED_MEMORY).") \
-    T(gpu_overhead,       "gpu/overhead",       "Time that CUPTI or the driver spent on work of their own, as CUPTI reports it.") \
+    T(gpu_overhead,       "gpu/overhead",       "Time that CUPTI, the driver or ranktrace spent on work of their own.") \
     T(marks, "marks", "Named moments of a thread (NVTX marks).") \
     T(nccl_comms,      "nccl/comms",      "One row for each NCCL communicator of the job.") \
     T(nccl_members,    "nccl/members",    "The members of NCCL communicators that are ranks of the job, by comm and comm_rank.") \

@@ -9,9 +9,6 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Of /proc/PID/stat, counted from 1. */
-enum { NAME_FIELD = 2, PARENT_FIELD = 4, START_FIELD = 22 };
-
 const char *process_read(pid_t pid, const char *name, struct bytes *into)
 {
     char path[64];
@@ -47,15 +44,6 @@ bool process_holds(pid_t pid, const char *beginning)
     return found;
 }
 
-/* The name may hold spaces and parentheses. */
-static uint64_t stat_field(const char *stat, int number)
-{
-    const char *at = strrchr(stat, ')');
-    for (int field = NAME_FIELD; at && field < number; field++)
-        at = strchr(at + 1, ' ');
-    return at ? strtoull(at, NULL, 10) : 0;
-}
-
 void ancestors_read(struct ancestors *ancestors)
 {
     int64_t now = clock_kernel_ns(CLOCK_REALTIME);
@@ -66,11 +54,11 @@ void ancestors_read(struct ancestors *ancestors)
     ancestors->count = 0;
     do {
         const char *stat = process_read(pid, "stat", &file);
-        uint64_t ticks = stat_field(stat, START_FIELD);
+        uint64_t ticks = strtoull(proc_stat_field(stat, STAT_START), NULL, 10);
         int64_t started = booted + (int64_t)(ticks + 1) * tick_ns;
         ancestors->at[ancestors->count++] =
             (struct ancestor){pid, ticks, ticks && started < now ? started : now};
-        pid = (pid_t)stat_field(stat, PARENT_FIELD);
+        pid = (pid_t)strtol(proc_stat_field(stat, STAT_PARENT), NULL, 10);
     } while (pid > 0 && ancestors->count < COUNT_OF(ancestors->at));
     ARRAY_FREE(&file);
 }

@@ -6,7 +6,7 @@
 #include "merge/delivery.h"
 #include "merge/numbering.h"
 
-/* A chunk of the widest table is about the 1 MiB that HDF5 caches for a reader. */
+/* A chunk of calls fits the 1 MiB that HDF5 caches for a reader, and one of kernels is 2.25 MiB. */
 enum { CHUNK_ROWS = 1 << 14 };
 
 /* All members enter (tree.h). Orders everything that the file holds. */

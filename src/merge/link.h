@@ -8,7 +8,7 @@
 
 enum { LINK_ANY_MEMBER = -1 };
 
-enum link_tag { TAG_UP, TAG_DOWN, TAG_ROWS, TAG_CHUNKS, TAG_ROUTE, LINK_TAGS };
+enum link_tag { TAG_UP, TAG_DOWN, TAG_ROWS, TAG_CHUNKS, TAG_ROUTE };
 
 struct link {
     int member, members;

@@ -10,8 +10,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define SECOND INT64_C(1000000000)
-
 static struct {
     bool running;
     atomic_bool ending;
@@ -34,17 +32,18 @@ static void describe(int64_t elapsed, char *text, size_t size)
     if (step == STEP_READING || step == STEP_WRITING)
         snprintf(share, sizeof share, ", %" PRId64 "%%",
                  (INT64_C(100) * progress.part + of_part) / progress.parts);
-    snprintf(text, size, "merging for %" PRId64 " s: %s%s", elapsed / SECOND, steps[step], share);
+    snprintf(text, size, "merging for %" PRId64 " s: %s%s", elapsed / SECOND_NS, steps[step],
+             share);
 }
 
 static void speak(void)
 {
     bool in_place = isatty(STDERR_FILENO);
     bool shown = false;
-    for (int64_t due = in_place ? SECOND : 10 * SECOND; !progress.ending;) {
+    for (int64_t due = in_place ? SECOND_NS : 10 * SECOND_NS; !progress.ending;) {
         int64_t elapsed = clock_monotonic_ns() - progress.began;
         if (elapsed < due) {
-            bell_wait(SECOND / 50);
+            bell_wait(SECOND_NS / 50);
             continue;
         }
         char text[100];
@@ -54,7 +53,9 @@ static void speak(void)
         else
             say("%s", text);
         shown = in_place;
-        due = elapsed + (in_place ? SECOND / 4 : elapsed < 60 * SECOND ? 10 * SECOND : 60 * SECOND);
+        due = elapsed + (in_place                   ? SECOND_NS / 4
+                         : elapsed < 60 * SECOND_NS ? 10 * SECOND_NS
+                                                    : 60 * SECOND_NS);
     }
     if (shown)
         say_in_place("");

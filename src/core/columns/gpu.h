@@ -42,13 +42,13 @@
 
 #define COLUMNS_gpu_contexts(C) OWNER_COLUMN(C) \
     C(device,    ROW,   gpu_devices, "The GPU.") \
-    C(id,        LONG,  none,        "CUPTI's id of the context, unique within the rank.") \
+    C(id,        LONG,  none,        "CUPTI's id of the context. After a detach, a rank's ids can come again.") \
     C(created,   EVENT, cuda_calls,  "The call during which it was made; -1 if that was not recorded.") \
     C(destroyed, EVENT, cuda_calls,  "The call that destroyed it, or -1.")
 
 #define COLUMNS_gpu_streams(C) OWNER_COLUMN(C) \
     C(device,    ROW,   gpu_devices, "The GPU.") \
-    C(context,   LONG,  none,        "CUPTI's id of the context, unique within the rank.") \
+    C(context,   LONG,  none,        "CUPTI's id of the context, as in /gpu/contexts.") \
     C(id,        LONG,  none,        "CUPTI's id of the stream.") \
     C(name,      TEXT,  none,        "The name that NVTX gave it; may be empty.") \
     C(created,   EVENT, cuda_calls,  "The call that made it; -1 if CUDA made it, or that was not recorded.") \
