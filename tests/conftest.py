@@ -1,6 +1,8 @@
 import pytest
 
-pytest.register_assert_rewrite("traced_jobs", "live_jobs", "known_gpu_work", "known_stacks")
+pytest.register_assert_rewrite(
+    "traced_jobs", "live_jobs", "known_gpu_work", "known_stacks", "slow_kernels"
+)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -1,7 +1,6 @@
 """What the tests of the exports share: their traces, and the events that each must have."""
 
 from collections import Counter
-from pathlib import Path
 from typing import NamedTuple
 
 import h5py
@@ -9,8 +8,8 @@ import pytest
 
 import ranktrace
 from awkward_job import AwkwardJob
+from recorded_traces import PYTORCH, SLOW_KERNELS
 
-RECORDED = Path(__file__).with_name("recorded")
 TABLES = {
     "range": "ranges",
     "mark": "marks",
@@ -26,8 +25,8 @@ TABLES = {
 CASES = {
     "awkward": (0, None, None, 70),
     "awkward part": (2, [0, 3, 4], (400, 1480), None),
-    "NCCL and IPC": ("slow-kernels.h5", None, None, None),
-    "PyTorch": ("pytorch-stacks.h5", [1], None, None),
+    "NCCL and IPC": (SLOW_KERNELS, None, None, None),
+    "PyTorch": (PYTORCH, [1], None, None),
 }
 
 
@@ -45,7 +44,7 @@ class Case:
     def __init__(self, name, folder):
         source, self.ranks, self.ns, self.piece = CASES[name]
         self.job, self.folder = AwkwardJob(source) if isinstance(source, int) else None, folder
-        self.path = self.job.write(folder / "t.h5") if self.job else RECORDED / source
+        self.path = self.job.write(folder / "t.h5") if self.job else source
         self.shift = 5 if self.job else 0
 
     def export(self, to, name, **options):

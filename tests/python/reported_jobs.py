@@ -1,16 +1,13 @@
 """Generated jobs whose reports are known beforehand."""
 
-import h5py
-import numpy as np
-
-from generated_trace import GeneratedTrace, store_indexes, store_table
+from generated_trace import COUNTERS, GeneratedTrace
 
 MS = 1_000_000
 STEPS, STEP, SLOW_RANK, WORST_STEP = 20, 10 * MS, 2, 13
 KERNEL = 'a<b>::c<"é">'
 RANGE = "</script><b>"
 FUNCTION = "<img src=x onerror=alert(1)>"
-SOURCE = "x = a<!--b && c</td>;"
+FILE = "/src/x = a<!--b && c<td>;.cu"
 METRIC = "dram__bytes_read.sum"
 
 
@@ -30,8 +27,12 @@ def arrival(rank, step):
 
 
 def stepping_job():
-    """In each step 4 ranks launch a kernel, wait for it and reduce; then rank 0 sends to rank 1."""
-    job = GeneratedTrace(4)
+    """In each step 4 ranks launch a kernel, wait for it and reduce; then rank 0 sends to rank 1.
+
+    Rank 0 reads 1 MiB in its first step, 2 MiB in its second, and so on.
+    """
+    job = GeneratedTrace(4).widen(COUNTERS)
+    job.add("gpu/metrics", rank=0, device=0, name=METRIC, unit="byte")
     main = job.add("stacks", function="main", file="/src/main.c", line=10)
     launch = job.add("stacks", parent=main, function=FUNCTION, file="/src/launch.c", line=20)
     reduce = job.add("stacks", parent=main, function="residual", file="/src/main.c", line=30)
@@ -53,6 +54,8 @@ def stepping_job():
             part["call"]["stack"] = reduce
         job.send(0, 1, left + 1000, left + 20_000, seq=step, tag=7, bytes=2048)
         job.receive(1, 0, left + 1000, left + 40_000, seq=step, tag=7, bytes=2048)
+        read = {"metric": METRIC, "value": (step + 1) << 20}
+        job.add("gpu/counter_samples", rank=0, device=0, start=at, end=at + STEP, **read)
 
     record = job.cuda(0, "cudaEventRecord", MS - 90_000, MS - 80_000)
     wait = job.cuda(3, "cudaStreamWaitEvent", MS - 50_000, MS - 40_000)
@@ -63,27 +66,9 @@ def stepping_job():
     job.nccl(3, "Recv", begin(STEPS) - 500_000, begin(STEPS) - 300_000, other=0)
     job.add("notes", rank=1, text=RANGE)
     for line, stall, count in ((5, "long_scoreboard", 60), (5, "wait", 20), (6, "barrier", 20)):
-        place = {"function": KERNEL, "file": f"/src/{SOURCE}.cu".replace("</", "<"), "line": line}
+        place = {"function": KERNEL, "file": FILE, "line": line}
         job.add("gpu/pc_samples", rank=0, stall=stall, count=count, **place)
     return job
-
-
-def add_counter(path):
-    """Rank 0 reads 1 MiB in its first step, 2 MiB in its second, and so on."""
-    with h5py.File(path, "r+") as file:
-        strings = [*file["strings"].asstr()[:], METRIC, "byte"]
-        del file["strings"]
-        file.create_dataset("strings", data=strings, dtype=h5py.string_dtype())
-        name, own = len(strings) - 2, [("rank", "i4"), ("device", "i4")]
-        metrics = np.array([(0, 0, name, name + 1)], [*own, ("name", "i4"), ("unit", "i4")])
-        rows = [(0, 0, begin(n), begin(n + 1), name, (n + 1) << 20) for n in range(STEPS)]
-        samples = np.array(
-            rows, [*own, ("start", "i8"), ("end", "i8"), ("metric", "i4"), ("value", "f8")]
-        )
-        for table, data in (("gpu/metrics", metrics), ("gpu/counter_samples", samples)):
-            store_table(file, table, data, ["number"] * len(data.dtype))
-            store_indexes(file, table, data, len(file["ranks"]))
-    return path
 
 
 def wide_job(ranks, slow_rank):

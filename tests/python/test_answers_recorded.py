@@ -1,18 +1,16 @@
 """Planted slow kernels, in traces that were recorded on a real GPU."""
 
-from pathlib import Path
-
 import pytest
 
 import ranktrace
 import slow_kernels
 from ranktrace import cli
-from traced_jobs import ROOT
+from recorded_traces import JACOBI, SLOW_KERNELS
 
 
 @pytest.fixture(scope="module")
 def trace():
-    with ranktrace.open(Path(__file__).parent / "recorded/slow-kernels.h5") as opened:
+    with ranktrace.open(SLOW_KERNELS) as opened:
         yield opened
 
 
@@ -49,12 +47,12 @@ def test_a_kernel_counts_for_the_range_that_launched_it(trace):
 
 
 def test_the_summary_says_that_its_findings_begin_after_the_start_of_sampling(capsys):
-    assert cli.main(["summary", str(ROOT / "jobs/recorded/jacobi.h5")]) == 0
+    assert cli.main(["summary", str(JACOBI)]) == 0
     assert "Findings are of the run after 1.549 s." in capsys.readouterr().out
 
 
 def test_the_end_of_pc_sampling_is_no_late_finish_in_a_cut(tmp_path):
-    with ranktrace.open(ROOT / "jobs/recorded/jacobi.h5") as whole:
+    with ranktrace.open(JACOBI) as whole:
         ranktrace.cut(whole, tmp_path / "cut.h5", ranks=[1, 2], time=(2, 2.1))
     with ranktrace.open(tmp_path / "cut.h5") as part:
         found = ranktrace.findings(part)

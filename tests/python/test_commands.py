@@ -11,9 +11,8 @@ import pytest
 
 import ranktrace
 from generated_trace import GeneratedTrace, small_job
-from ranktrace import terminal
+from traced_jobs import ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
 COMMANDS = pytest.mark.parametrize("command", ["check", "summary"])
 
 
@@ -62,7 +61,7 @@ def test_a_remark_is_printed_and_is_no_failure(run):
     assert out.startswith("remark: send-has-receive (2 cases)")
 
 
-def test_summary_of_a_small_job(run):
+def test_summary_has_a_table_for_each_kind_of_event(run):
     assert run("summary", small_job()) == (0, SMALL_JOB, "")
 
 
@@ -121,7 +120,7 @@ def test_summary_begins_with_what_is_missing(run):
     ]
 
 
-def test_one_rank_with_empty_tables(run):
+def test_one_rank_with_empty_tables_is_valid_and_has_a_summary(run):
     assert run("check", GeneratedTrace(ranks=1))[0] == 0
     status, out, _ = run("summary")
     assert status == 0
@@ -231,18 +230,6 @@ def test_a_terminal_without_utf8_gets_escapes(tmp_path):
     job.add("notes", rank=0, text="café")
     result = spawn("summary", job.write(tmp_path / "t.h5"), variables={"PYTHONIOENCODING": "ascii"})
     assert "Note, rank 0: caf\\xe9\n" in result.stdout
-
-
-@pytest.mark.parametrize(
-    ("seconds", "text"),
-    [(0, "0"), (999e-9, "999 ns"), (999.9e-6, "1.00 ms"), (0.0123, "12.3 ms"), (7200, "7,200 s")],
-)
-def test_durations_have_three_digits(seconds, text):
-    assert terminal.duration(seconds) == text
-
-
-def test_long_lists_of_ranks_are_cut():
-    assert terminal.rank_list(range(0, 100, 2), most=2) == "ranks 0,2,... (50 in all)"
 
 
 def test_the_manual_has_every_rule_and_function(tmp_path):

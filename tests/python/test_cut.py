@@ -11,11 +11,11 @@ import ranktrace
 from generated_trace import GeneratedTrace, small_job
 from ranktrace import cli, schema
 from ranktrace.rules.subject import Subject
+from recorded_traces import PYTORCH
 from test_check_cpu import job as sampled  # noqa: F401 (a fixture)
 from test_check_ipc import it as sharing  # noqa: F401
 from test_ranges import job as annotated  # noqa: F401
 
-RECORDED = Path(__file__).with_name("recorded") / "pytorch-stacks.h5"
 EVENTS = ("mpi/calls", "cuda/calls", "gpu/kernels", "gpu/copies")
 
 
@@ -63,7 +63,7 @@ def assert_random_cuts_are_true(path, folder, cuts):
 
 
 def test_cuts_of_a_recorded_trace(tmp_path):
-    assert_random_cuts_are_true(RECORDED, tmp_path, 2)
+    assert_random_cuts_are_true(PYTORCH, tmp_path, 2)
 
 
 def test_cuts_of_messages_polls_and_nccl(tmp_path):

@@ -17,6 +17,7 @@ import pytest
 from generated_trace import GeneratedTrace, small_job
 from ranktrace import cli, flags
 from ranktrace.analysis.heat_map import ACTIVITIES
+from traced_jobs import ROOT
 
 PARSER = flags.parser()
 PARSERS = next(action.choices for action in PARSER._actions if isinstance(action.choices, dict))
@@ -126,7 +127,7 @@ def files(tmp_path_factory):
 
 
 def test_the_commands_are_found_and_the_program_knows_them():
-    main = (Path(__file__).resolve().parents[2] / "src/cli/main.c").read_text()
+    main = (ROOT / "src/cli/main.c").read_text()
     assert set(re.findall(r'\{"([\w-]+)", command_analysis', main)) == set(PARSERS) > {"check"}
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 import ranktrace
-from exported import RECORDED
 from generated_stacks import StackedTrace
 from generated_trace import GeneratedTrace, small_job
+from recorded_traces import PYTORCH
 
 NO_OTF2 = pytest.mark.skipif(not importlib.util.find_spec("_otf2"), reason="needs the module otf2")
 FORMATS = ["perfetto", "chrome", pytest.param("otf2", marks=NO_OTF2), "otlp", "folded"]
@@ -41,7 +41,7 @@ def test_folded_stacks_have_their_planted_weights(run):
 
 
 def test_folded_stacks_of_pytorch_add_up_to_its_gpu_time(tmp_path):
-    with ranktrace.open(RECORDED / "pytorch-stacks.h5") as trace:
+    with ranktrace.open(PYTORCH) as trace:
         lines = ranktrace.export(trace, "folded", tmp_path / "f").path.read_text().splitlines()
         work = [trace[table] for table in ("gpu/kernels", "gpu/copies", "gpu/memsets")]
     assert sum(int(line.rpartition(" ")[2]) for line in lines) == sum(

@@ -112,7 +112,7 @@ def test_regions_and_messages_are_those_of_the_trace(case):
         assert len(found.records["MpiCollectiveEnd"]) == len(parts)
 
 
-def test_collectives_one_sided_operations_and_metrics(tmp_path, monkeypatch):
+def test_collectives_one_sided_operations_and_metrics_have_their_records(tmp_path, monkeypatch):
     monkeypatch.setattr("ranktrace.exporting.otf2.unmatched._PARTS_AT_ONCE", 7)
     case = Case("awkward", tmp_path)
     done = case.export("otf2", "named.otf2")

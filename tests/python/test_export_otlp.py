@@ -85,7 +85,7 @@ def test_json_says_the_same_as_protobuf(tmp_path):
     assert message(case.export("otlp", "t.json").path) == message(case.export("otlp", "t.pb").path)
 
 
-def test_payloads_and_failures(tmp_path):
+def test_payloads_keep_their_type_and_only_failures_are_errors(tmp_path):
     job = AwkwardJob()
     for start, (kind, whole) in enumerate((("uint64", -1), ("int64", -1), ("double", 0)), 2900):
         payload = {"payload_type": kind, "payload": whole, "payload_real": float("inf")}

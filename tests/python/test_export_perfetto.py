@@ -85,7 +85,7 @@ def test_slices_and_flows_are_those_of_the_trace(case):
         assert Counter(ends) == case.messages()
 
 
-def test_counters_samples_polls_and_unfinished_calls(tmp_path):
+def test_counters_samples_polls_and_unfinished_calls_are_told_apart(tmp_path):
     found = exported(Case("awkward", tmp_path), "t.pftrace.gz")
     assert found.values[2, "GPU 0: busy"] == [(100, 1.5), (300, 40)]
     assert found.values[3, "GPU: memory held"] == [(5, 256), (1500, 0)]

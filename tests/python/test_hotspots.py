@@ -160,6 +160,4 @@ RULES = [rule for rule, _ in FAULTS if rule]
 @pytest.mark.parametrize(("rule", "plant"), FAULTS)
 def test_each_planted_fault_breaks_its_rule_alone(it, tmp_path, rule, plant):
     plant(it)
-    with it.job.open(tmp_path) as trace:
-        results = ranktrace.check(trace)
-    assert list(results.rule[results.status != "held"]) == ([rule] if rule else [])
+    assert list(it.job.broken_rules(tmp_path)) == ([rule] if rule else [])

@@ -1,4 +1,4 @@
-"""The three forms in which commands print a frame."""
+"""The three forms in which commands print a frame, and how they spell its values."""
 
 import csv
 import io
@@ -93,3 +93,15 @@ def test_an_empty_frame_keeps_its_headings_in_csv(capsys):
 def test_long_text_columns_share_the_room_that_short_ones_leave():
     lines = terminal.table([["a" * 90, "7", "short", "b" * 90]], 72, text=[0, 2, 3])
     assert lines == [f"{'a' * 27}...  7  short  {'b' * 27}..."]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "text"),
+    [(0, "0"), (999e-9, "999 ns"), (999.9e-6, "1.00 ms"), (0.0123, "12.3 ms"), (7200, "7,200 s")],
+)
+def test_durations_have_three_digits(seconds, text):
+    assert terminal.duration(seconds) == text
+
+
+def test_long_lists_of_ranks_are_cut():
+    assert terminal.rank_list(range(0, 100, 2), most=2) == "ranks 0,2,... (50 in all)"

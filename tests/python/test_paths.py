@@ -281,7 +281,7 @@ def test_small_rows_are_gathered_and_not_dropped(job, tree):
     }
 
 
-def test_the_table(job, run):
+def test_the_table_is_a_tree_with_phases_and_marks_what_is_borrowed(job, run):
     status, out, err = run("paths", training_step(job))
     assert (status, err) == (0, "")
     assert out.splitlines()[:8] == [

@@ -1,19 +1,17 @@
 """Call paths of a PyTorch job that was recorded on a real GPU; see recorded/README.md."""
 
-from pathlib import Path
-
 import pytest
 
 import ranktrace
+from recorded_traces import PYTORCH
 
-RECORDED = Path(__file__).with_name("recorded")
-PROGRAM = (RECORDED / "pytorch-stacks.py").read_text().splitlines()
+PROGRAM = PYTORCH.with_suffix(".py").read_text().splitlines()
 STEPS = 2 * 5
 
 
 @pytest.fixture(scope="module")
 def trace():
-    with ranktrace.open(RECORDED / "pytorch-stacks.h5") as trace:
+    with ranktrace.open(PYTORCH) as trace:
         yield trace
 
 

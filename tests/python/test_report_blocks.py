@@ -4,7 +4,6 @@ import base64
 import json
 import re
 import zlib
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -18,9 +17,8 @@ from ranktrace.analysis import pieces
 from ranktrace.reporting import document, timeline, tracks, views
 from ranktrace.reporting.limits import Limits
 from ranktrace.reporting.packing import Block
+from recorded_traces import JACOBI
 from reported_jobs import MS
-
-SHIPPED = Path(__file__).resolve().parents[2] / "jobs/recorded/jacobi.h5"
 
 
 def unpacked(packed):
@@ -57,7 +55,7 @@ def blocks_of(path, page, with_views=False, **options):
 
 @pytest.fixture(scope="module")
 def whole(tmp_path_factory):
-    return blocks_of(SHIPPED, tmp_path_factory.mktemp("report") / "whole.html")
+    return blocks_of(JACOBI, tmp_path_factory.mktemp("report") / "whole.html")
 
 
 def test_columns_keep_every_bit():
@@ -89,7 +87,7 @@ def test_a_small_trace_has_every_event_with_its_exact_time(whole):
     spans, kinds = whole["events"]["spans"], whole["timeline"]["kinds"]
     spans = spans.assign(rank=whole["timeline"]["tracks"]["rank"][spans["track"]].to_numpy())
     assert whole["timeline"]["resolutions"] == []
-    with ranktrace.open(SHIPPED) as trace:
+    with ranktrace.open(JACOBI) as trace:
         for kind, rows in {
             "mpi": trace["mpi/calls"],
             "cuda": trace["cuda/calls"],
@@ -110,7 +108,7 @@ def test_a_small_trace_has_every_event_with_its_exact_time(whole):
 def test_summaries_keep_counts_and_time_and_excerpts_lack_nothing(whole, tmp_path, monkeypatch):
     monkeypatch.setattr(timeline, "_FEW_SPANS", 200)
     limits = Limits(events=2000, excerpted_events=500, spans=4000)
-    blocks = blocks_of(SHIPPED, tmp_path / "page.html", limits=limits)
+    blocks = blocks_of(JACOBI, tmp_path / "page.html", limits=limits)
     events, resolutions = whole["events"]["spans"], blocks["timeline"]["resolutions"]
     assert len(resolutions) >= 3
     for resolution in resolutions:
@@ -222,15 +220,3 @@ def test_the_page_is_written_whole_or_not_at_all(tmp_path, monkeypatch, capsys):
     assert cli.main(["report", str(path)]) == 1
     assert (path.read_bytes(), page.read_text()) == (before, "an earlier page")
     assert sorted(file.name for file in tmp_path.iterdir()) == ["job.h5", "job.html", "link.html"]
-
-
-def test_the_shipped_trace_is_valid_small_and_from_no_ones_folders():
-    assert SHIPPED.stat().st_size < 1_000_000
-    assert cli.main(["check", str(SHIPPED)]) == 0
-    with ranktrace.open(SHIPPED) as trace:
-        assert trace["gpu/devices"]["name"].tolist() == ["NVIDIA H200"]
-        flags = trace["ranks"]["command"][0].partition(" ")[2]
-        assert f" {flags}\n" in (SHIPPED.parents[2] / "scripts/demo").read_text()
-        cubins = [ranktrace.cubin_bytes(trace, row) for row in range(trace.length("gpu/cubins"))]
-        texts = b"\0".join([*(text.encode() for text in trace.strings), *cubins])
-    assert not re.search(rb"/(home|root|work|tmp)/", texts)

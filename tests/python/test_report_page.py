@@ -1,7 +1,6 @@
 """The report in headless Chromium. Every test also fails on a console message or a request."""
 
 import shlex
-from pathlib import Path
 
 import pytest
 
@@ -11,13 +10,13 @@ import reported_jobs as jobs
 from generated_trace import ANNOTATIONS, COUNTERS, PAYLOADS, GeneratedTrace, small_job
 from ranktrace import cli
 from ranktrace.reporting.limits import Limits
+from recorded_traces import JACOBI, PYTORCH
 from reported_jobs import FUNCTION, KERNEL, MS, RANGE, SLOW_RANK, STEPS, WORST_STEP, arrival, begin
 
 pytestmark = [
     pytest.mark.skipif(bool(report_pages.lacking()), reason=report_pages.lacking()),
     pytest.mark.xdist_group("browser"),
 ]
-ROOT = Path(__file__).resolve().parents[2]
 WHOLE = (0, begin(STEPS) + MS)
 
 
@@ -48,7 +47,7 @@ def reader(window):
 @pytest.fixture(scope="module")
 def stepping_page(tmp_path_factory):
     path = jobs.stepping_job().write(tmp_path_factory.mktemp("report") / "a 'b'.h5")
-    return page_of(jobs.add_counter(path), title=RANGE)
+    return page_of(path, title=RANGE)
 
 
 @pytest.fixture
@@ -225,7 +224,7 @@ def test_tables_sort_and_lead_to_the_longest_event(stepping):
     assert (details["duration"], details["registers"]) == ("8 ms", f"{WORST_STEP + 1}")
 
 
-def test_the_matrix_the_flame_graph_and_the_hot_lines(stepping):
+def test_the_matrix_the_flame_graph_and_the_hot_lines_have_the_planted_amounts(stepping):
     stepping.turn_to("Messages")
     box = stepping.page.locator("#matrix canvas").bounding_box()
     cell = (box["height"] - 50) / 4
@@ -392,7 +391,7 @@ def test_a_page_that_was_cut_short_says_so(window, stepping_page, tmp_path):
 
 
 def test_a_kernel_of_pytorch_has_its_python_lines(reader, tmp_path):
-    reader.open(page_of(ROOT / "tests/python/recorded/pytorch-stacks.h5", tmp_path / "torch.html"))
+    reader.open(page_of(PYTORCH, tmp_path / "torch.html"))
     reader.search("xmma_gemm")
     reader.details("xmma_gemm")
     stack = reader.texts("#details .stack li")
@@ -402,7 +401,7 @@ def test_a_kernel_of_pytorch_has_its_python_lines(reader, tmp_path):
 
 
 def test_the_shipped_trace_has_ipc_arrows_and_hot_lines(reader, tmp_path):
-    reader.open(page_of(ROOT / "jobs/recorded/jacobi.h5", tmp_path / "jacobi.html"))
+    reader.open(page_of(JACOBI, tmp_path / "jacobi.html"))
     assert reader.texts("#found li")[0].startswith("Rank 2 keeps")
     reader.search("cudaIpcOpenMemHandle")
     reader.page.get_by_role("button", name="IPC from cudaIpcGetMemHandle").click()

@@ -5,6 +5,7 @@ import shutil
 
 import h5py
 
+from overhead.benchmarks import HARD
 from overhead.job import RunError
 from overhead.workloads import messages
 from traced_jobs import RANKTRACE, mpirun, program
@@ -12,7 +13,6 @@ from traced_jobs import RANKTRACE, mpirun, program
 from .many import TRACE, generate
 from .processes import measured
 
-HARD = ("threads", "new-tags", "open-request")
 MEMORY_TARGET_MB = 256
 
 
