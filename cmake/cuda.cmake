@@ -20,7 +20,8 @@ if(NVCC)
 endif()
 list(APPEND roots /usr/local/cuda)
 
-set(target targets/${CMAKE_SYSTEM_PROCESSOR}-linux)
+# CUDA calls the AArch64 of servers sbsa.
+string(REPLACE aarch64 sbsa target targets/${CMAKE_SYSTEM_PROCESSOR}-linux)
 find_path(CUDA_INCLUDE_DIR cuda.h HINTS ${roots} PATH_SUFFIXES include ${target}/include)
 find_path(CUPTI_INCLUDE_DIR cupti_pcsampling.h HINTS ${roots}
   PATH_SUFFIXES include extras/CUPTI/include ${target}/include)

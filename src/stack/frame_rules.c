@@ -2,6 +2,7 @@
 
 #include "core/hash.h"
 #include "stack/frame_index.h"
+#include "stack/stub_rules.h"
 
 #include <assert.h>
 
@@ -280,7 +281,7 @@ static __attribute__((noinline)) struct frame_rule read_rule(const struct image 
     struct frame_index index = frame_index_of(image->frame_index);
     ptrdiff_t found = frame_index_find(&index, address);
     if (found < 0)
-        return unknown;
+        return stub_rule_at(address);
     struct machine machine = {frame_index_start(&index, (size_t)found), .target = address};
     const uint8_t *entry = frame_index_description(&index, (size_t)found);
     struct cursor code = entry_at(entry);
@@ -290,7 +291,7 @@ static __attribute__((noinline)) struct frame_rule read_rule(const struct image 
     struct common_entry common = read_common(entry + 4 - back, &machine);
     take_pointer(&code, common.encoding);
     if (address - machine.location >= take_pointer(&code, common.encoding & POINTER_FORMAT))
-        return unknown;
+        return stub_rule_at(address);
     if (common.signal)
         return (struct frame_rule){.kind = FRAME_SIGNAL};
     if (common.augmented)
@@ -324,7 +325,7 @@ struct frame_rule frame_rule_at(const struct image *image, uintptr_t address)
     } both = {0};
     static_assert(sizeof both == sizeof both.bits, "a rule is stored in one word");
     if (!image)
-        return both.rule;
+        return stub_rule_at(address);
     uint64_t key = hash_mix(0, code_in(image, address));
     struct cached_rule *cached = &cache[key % CACHED_RULES];
     both.bits = atomic_load_explicit(&cached->rule, memory_order_relaxed);

@@ -45,6 +45,7 @@ static uintptr_t register_of(const ucontext_t *context, unsigned number)
 #define PC_OF(context) ((uintptr_t)(context)->uc_mcontext.gregs[REG_RIP])
 #define READ_REGISTERS "mov %%rbp, %2\n\tmov %%rsp, %1\n\tlea 0(%%rip), %0"
 #define SIGNAL_CONTEXT_OFFSET 0
+#define INSTRUCTION_ALIGNMENT 1
 #else
 static uintptr_t register_of(const ucontext_t *context, unsigned number)
 {
@@ -53,6 +54,7 @@ static uintptr_t register_of(const ucontext_t *context, unsigned number)
 #define PC_OF(context) ((uintptr_t)(context)->uc_mcontext.pc)
 #define READ_REGISTERS "mov %2, x29\n\tmov %1, sp\n\tadr %0, ."
 #define SIGNAL_CONTEXT_OFFSET sizeof(siginfo_t)
+#define INSTRUCTION_ALIGNMENT 4
 #endif
 
 static __attribute__((noinline)) bool page_is_readable(uintptr_t page)
@@ -255,7 +257,8 @@ size_t unwind_here(code_address *frames, size_t capacity)
     const struct image *image = NULL;
     size_t count = 0;
     for (; (int)count < found && frames[count] > PAGE; count++) {
-        uintptr_t address = frames[count] - 1;
+        /* On AArch64 libunwind may itself have stepped back from the return address. */
+        uintptr_t address = (frames[count] - 1) | (INSTRUCTION_ALIGNMENT - 1);
         if (!image_holds(image, address)) {
             image = image_on_stack(&walk, address);
             if (image && !image->permanent)
