@@ -1,18 +1,18 @@
-"""Blame in generated jobs that were killed, whose bounds exceed every wait. Times are in ms."""
+"""Blame in generated jobs whose assumed clock bounds exceed every wait. Times are in ms."""
 
 import pytest
 
 from timed_jobs import MS, Job, in_ms
 
 
-def killed(measurements=1):
+def killed(measurements=1, exchanges=400):
     """Rank 1 is on another host, and may have drifted by a minute."""
-    job = Job(2).widen({"clock": "error_ns:long"})
+    job = Job(2).widen({"clock": "exchanges:int error_ns:long"})
     job.ranks[1].update(clock_error_ns=60_000 * MS, gpu_clock_error_ns=60_001 * MS)
     for rank in job.ranks:
         rank["complete"] = 0
         for phase in ("init", "finalize")[:measurements]:
-            job.add("clock", rank=rank["rank"], phase=phase, error_ns=10)
+            job.add("clock", rank=rank["rank"], phase=phase, exchanges=exchanges, error_ns=10)
     return job
 
 
@@ -68,9 +68,18 @@ def test_a_bound_that_was_measured_at_both_ends_is_not_narrowed(ask):
     assert "clock" not in set(ask(job, "findings").kind)
 
 
+def test_ranks_that_the_wall_clock_placed_are_blamed_as_far_as_nccl_bears_it_out(ask):
+    job = killed(measurements=2, exchanges=0)
+    reduce_by_nccl(job, 0, (0, 20), (50, 51))
+    reduce_by_nccl(job, 1, (100, 140), (170, 171))
+    assert in_ms(ask(job, "wait_states"), "rank", "cause") == {(0, -1): 20, (0, 1): 40}
+
+
 def test_the_findings_say_what_they_assume_and_name_the_slow_rank(ask):
     job = killed()
     reduce_by_mpi(job, 0, (0, 901), (900, 901))
     found = ask(job, "findings").set_index("kind")
-    assert found.text["clock"].startswith("Clock: the drift of rank 1 was never measured")
+    assert found.text["clock"].startswith(
+        "Clock: for want of measurements, rank 1 may be off by up"
+    )
     assert found["rank"]["wait_at_nxn"] == 1

@@ -42,8 +42,8 @@ def _of_clocks(trace: Trace) -> Iterator[Finding]:
     ns = pd.Series(drift.allowance(trace))
     if len(who := ns.index[ns > 0].to_series()):
         text = (
-            f"Clock: the drift of {rank_list(who)} was never measured, and is at most "
-            f"{duration(ns.max() / 1e9)}. Blame allows for as much of it as messages show."
+            f"Clock: for want of measurements, {rank_list(who)} may be off by up to "
+            f"{duration(ns.max() / 1e9)}. Blame allows for as much of that as messages show."
         )
         yield _about("clock", who, text)
 
