@@ -55,6 +55,9 @@ def main(argv: list[str] | None = None) -> int:
             f"{sys.executable} cannot import {error.name or error}: install h5py, numpy and "
             "pandas for it, or set RANKTRACE_PYTHON to a Python that has them"
         )
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough.
+        _drop_unwritten_output()
     except OSError as error:
         # Failures to read arrive as TraceError, which leaves writing.
         _drop_unwritten_output()

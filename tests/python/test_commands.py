@@ -214,15 +214,19 @@ def test_missing_modules_are_named(tmp_path):
     assert re.fullmatch("ranktrace: .* cannot import pandas: install .*\n", result.stderr)
 
 
-def test_a_closed_pipe_gets_one_line(tmp_path):
+def test_a_reader_that_has_had_enough_gets_no_complaint(tmp_path):
     reader, writer = os.pipe()
     os.close(reader)
     result = spawn("summary", small_job().write(tmp_path / "t.h5"), stdout=writer)
     os.close(writer)
-    assert (result.returncode, result.stderr) == (
-        1,
-        "ranktrace: cannot write the output: Broken pipe\n",
-    )
+    assert (result.returncode, result.stderr) == (1, "")
+
+
+def test_output_that_cannot_be_written_gets_one_line(tmp_path):
+    with Path("/dev/full").open("w") as full:
+        result = spawn("summary", small_job().write(tmp_path / "t.h5"), stdout=full)
+    assert result.returncode == 1
+    assert result.stderr == "ranktrace: cannot write the output: No space left on device\n"
 
 
 def test_a_terminal_without_utf8_gets_escapes(tmp_path):
