@@ -1,5 +1,6 @@
 #include "core/block_queue.h"
 
+#include "core/clock.h"
 #include "core/own_thread.h"
 
 #include <sched.h>
@@ -9,6 +10,10 @@
 
 /* One place is added for each block that is written, so a short job has few. */
 enum { FIRST_PLACES = 2, MOST_PLACES = 64 };
+
+/* Waking a thread costs the waker more than copying a block does, and may cost it its core. So the
+ * queue's thread looks by itself, about as often as blocks come, and is woken only for a crowd. */
+enum { CROWD = 4, SHORTEST_NAP_NS = 100000, LONGEST_NAP_NS = 1000000000 };
 
 static struct {
     struct block_store store;
@@ -46,8 +51,9 @@ bool block_queue_add(const struct block_header *block, uint64_t offset)
         return false;
     memcpy(queue.places[place].block, block, size);
     queue.places[place].offset = offset;
-    queue.waiting |= bit(place);
-    sem_post(&queue.work);
+    int waiting = __builtin_popcountll(queue.waiting |= bit(place));
+    if (waiting == CROWD || !queue.free)
+        sem_post(&queue.work);
     return true;
 }
 
@@ -84,14 +90,29 @@ static void use_cores_of_launcher(void)
     sched_setaffinity(0, sizeof own, &own);
 }
 
+static int64_t next_nap(int64_t nap, int found)
+{
+    if (found == 0)
+        return nap > LONGEST_NAP_NS ? nap : 2 * nap;
+    if (found >= CROWD)
+        return SHORTEST_NAP_NS;
+    return found > 2 && nap > SHORTEST_NAP_NS ? nap / 2 : nap;
+}
+
 static void serve(void)
 {
     use_cores_of_launcher();
     for (int i = 0; i < FIRST_PLACES; i++)
         add_place();
-    while (!queue.ending) {
-        sem_wait(&queue.work);
-        for (uint64_t left = atomic_exchange(&queue.waiting, 0); left; left &= left - 1)
+    for (int64_t nap = LONGEST_NAP_NS; !queue.ending;) {
+        struct timespec deadline = clock_deadline(nap);
+        if (nap > LONGEST_NAP_NS)
+            sem_wait(&queue.work);
+        else
+            sem_timedwait(&queue.work, &deadline);
+        uint64_t found = atomic_exchange(&queue.waiting, 0);
+        nap = next_nap(nap, __builtin_popcountll(found));
+        for (uint64_t left = found; left; left &= left - 1)
             write_place(__builtin_ctzll(left));
     }
 }
