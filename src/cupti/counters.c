@@ -125,6 +125,7 @@ static void take_up(struct counted_gpu *gpu, uint32_t device)
 {
     const struct options *options = counters.options;
     bool over_time = counters.mode == OVER_TIME;
+    int64_t began = clock_now();
     gpu->considered = true;
     gpu->set = metric_set_new(device, counters.mode,
                               over_time ? options->counters : options->kernel_counters);
@@ -134,6 +135,8 @@ static void take_up(struct counted_gpu *gpu, uint32_t device)
         gpu->sampler = pm_sampler_start(gpu->set, options->counter_interval, options->gpu_buffer);
     if (failure())
         refuse(gpu, "no counters are recorded");
+    if (switch_is_on(PART_gpu))
+        activities_record_overhead("counter_setup", began);
 }
 
 static struct counted_gpu *gpu_of(const CUpti_CallbackData *data)

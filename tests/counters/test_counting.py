@@ -49,7 +49,9 @@ def test_the_first_launches_of_each_kernel_are_counted_by_one_rank(tmp_path):
     assert list(trace["gpu/kernels"].query(f"rank == {rank}").call) == launches[6:]
     assert lost(trace) == [("gpu/kernels", 6)]
     assert "gpu/kernel_counters has their durations" in trace["losses"].cause[0]
-    assert list(trace["gpu/overhead"].kind) == ["kernel_counters"] * 6
+    spent = trace["gpu/overhead"].groupby("rank").kind.agg(list)
+    assert spent[rank] == ["counter_setup"] + ["kernel_counters"] * 6
+    assert spent[1 - rank] == ["counter_setup"]
     assert trace.rows("gpu/metrics", "name", "unit", "mode", "passes") == [
         (READ, "byte", "per_kernel", 1),
         ("dram__bytes_write.sum", "byte", "per_kernel", 1),

@@ -53,6 +53,9 @@ def test_samples_add_up_to_the_copies_and_lie_where_they_ran(tmp_path):
     assert not lost(run.trace)
     assert run.trace["notes"].empty
     assert len(kernels) == COPIES
+    (setup,) = run.trace["gpu/overhead"].query("kind == 'counter_setup'").itertuples()
+    print("ms of set-up", (setup.end - setup.start) / 1e6)
+    assert setup.end < kernels.start.min()
     middles = (reads.start + reads.end) / 2
     shares, offsets = [], []
     for start, end in zip(kernels.start, kernels.end):

@@ -8,9 +8,10 @@ from generated_trace import GeneratedTrace
 from timed_jobs import MS, Job, slow_kernel
 
 
-def test_a_rank_is_not_blamed_for_starting_pc_sampling(ask):
+@pytest.mark.parametrize("kind", ["pc_sampling", "counter_setup"])
+def test_a_rank_is_not_blamed_for_starting_a_sampler(ask, kind):
     job = Job(3, until=2000)
-    job.add("gpu/overhead", rank=1, start=0, end=1000, kind="pc_sampling")
+    job.add("gpu/overhead", rank=1, start=0, end=1000, kind=kind)
     job.all_reduce([1, 1000, 1], 1001)
     for rank in range(3):
         job.kernel(rank, 1002, 1004, 1990)

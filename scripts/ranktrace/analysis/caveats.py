@@ -17,7 +17,8 @@ Finding = dict[str, Any]
 KINDS = ("missing", "incomplete", "clock", "lost", "window", "overhead", "part")
 
 # The kinds of /gpu/overhead that hold a launch up, and how much of a rank's time is worth a word.
-_OWN_WORK = {"pc_sampling": "starting PC sampling", "kernel_counters": "counting kernels"}
+_STARTS = {"pc_sampling": "starting PC sampling", "counter_setup": "setting counters up"}
+_OWN_WORK = {**_STARTS, "kernel_counters": "counting kernels"}
 _LEAST_OVERHEAD = 0.02
 
 
@@ -95,14 +96,14 @@ def _delays(trace: Trace, kind: str) -> pd.DataFrame:
 
 
 def undisturbed(trace: Trace) -> Window | None:
-    """The time after a long start of PC sampling, if most kernels ran then; otherwise None.
+    """The time after a long start of PC sampling or counters, if most kernels ran then, or None.
 
     All ranks wait for the one that samples, which would be blamed for it.
     """
-    delays = _delays(trace, "pc_sampling")
-    if delays.empty:
+    starts = [own for kind in _STARTS if len(own := _delays(trace, kind))]
+    if not starts:
         return None
-    ready = int(delays.groupby("rank")["end"].min().max())
+    ready = int(pd.concat(starts).groupby("rank")["end"].min().max())
     earlier = trace.blocks("gpu/kernels", ["start"], time=(None, ready / 1e9))
     is_early = 2 * sum(len(block["start"]) for block in earlier) < trace.length("gpu/kernels")
     return (ready / 1e9, None) if is_early else None
@@ -113,7 +114,7 @@ def _of_overhead(trace: Trace) -> Iterator[Finding]:
         if len(own := _delays(trace, kind)):
             ns = (own["end"] - own["start"]).groupby(own["rank"]).sum()
             who = ns.index.to_series()
-            after = undisturbed(trace) if kind == "pc_sampling" else None
+            after = undisturbed(trace) if kind in _STARTS else None
             text = (
                 f"Overhead: {work} held up launches on {rank_list(who)} for "
                 f"{duration(ns.max() / 1e9)}, which the "

@@ -100,7 +100,7 @@
 #define COLUMNS_gpu_overhead(C) OWNER_COLUMN(C) \
     C(start, TIME, none, "When it began.") \
     C(end,   TIME, none, "When it ended.") \
-    C(kind,  TEXT, none, "CUPTI's own work: buffer_flush, buffer_request, instrumentation or resource. The driver's: compiler, module_loading, function_loading or command_buffer_full. Ours: kernel_counters, around a counted launch; pc_sampling, around a launch that starts the sampler.")
+    C(kind,  TEXT, none, "CUPTI's own work: buffer_flush, buffer_request, instrumentation or resource. The driver's: compiler, module_loading, function_loading or command_buffer_full. Ours: counter_setup, before the first work on a GPU that is counted; kernel_counters, around a counted launch; pc_sampling, around a launch that starts the sampler.")
 
 /* clang-format on */
 
