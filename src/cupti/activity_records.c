@@ -6,6 +6,7 @@
 #include "core/switches.h"
 #include "cupti/counters.h"
 #include "cupti/occupancy.h"
+#include "cupti/record_prefetch.h"
 #include "cupti/vendor.h"
 #include "cupti/window_edges.h"
 
@@ -259,7 +260,11 @@ struct decoded activity_records_decode(uint8_t *buffer, size_t used, int64_t sin
     struct decoding decoding = {.since = since, .now = clock_now(), .untimed = untimed};
     CUpti_Activity *activity = NULL;
     CUptiResult result;
-    while ((result = cupti.ActivityGetNextRecord(buffer, used, &activity)) == CUPTI_SUCCESS) {
+    for (const CUpti_Activity *last = NULL;
+         (result = cupti.ActivityGetNextRecord(buffer, used, &activity)) == CUPTI_SUCCESS;
+         last = activity) {
+        if (last)
+            record_prefetch_learn(last, activity);
         if (!is_wanted(&decoding, activity))
             continue;
         /* The merge unwraps correlation ids by the calls that were made up to this time. */

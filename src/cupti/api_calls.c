@@ -8,6 +8,7 @@
 #include "cupti/graphs.h"
 #include "cupti/handle_cache.h"
 #include "cupti/launch_cache.h"
+#include "cupti/record_prefetch.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -248,6 +249,7 @@ bool api_call_exit_quickly(const struct api_function *function, const CUpti_Call
     call_leave(&current.call, 0);
     launch_cache_put(launch);
     count_launched(1);
+    record_prefetch_after(KERNEL_RECORD);
     return true;
 }
 
@@ -276,6 +278,10 @@ bool api_call_exit(const struct api_function *function, const CUpti_CallbackData
         int64_t kernels = api_effects_record(function, data, outcome);
         if (kernels && watched)
             count_launched(kernels);
+        if (kernels)
+            record_prefetch_after(KERNEL_RECORD);
+        else if (role == API_COPY || role == API_MEMSET)
+            record_prefetch_after(role == API_COPY ? COPY_RECORD : MEMSET_RECORD);
     } else if (role == API_BEGIN_CAPTURE && !result) {
         graphs_capture_begun();
     } else if (role == API_END_CAPTURE) {

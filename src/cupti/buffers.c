@@ -1,6 +1,8 @@
 #include "cupti/buffers.h"
 
 #include "core/clock.h"
+#include "cupti/large_buffers.h"
+#include "cupti/record_prefetch.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -8,6 +10,9 @@
 #include <string.h>
 
 enum { SMALLEST = 4 << 10, LARGEST = 1 << 20, FEWEST = 16, PAGE = 4096 };
+
+/* Large buffers take at most an eighth of the cap. */
+enum { LARGE_BYTES = LARGE_BUFFERS * LARGE_BUFFER_SIZE, LEAST_CAP_FOR_LARGE = 8 * LARGE_BYTES };
 
 /* How long a buffer should take to fill. */
 #define FILLING_NS 250e6
@@ -20,6 +25,7 @@ static struct {
     pthread_mutex_t lock;
     size_t size, offered;
     int64_t most, offered_at;
+    bool may_be_large, wants_large;
     atomic_int lent;
     atomic_bool running_low, firm, gave_way;
     struct spare *spares;
@@ -32,28 +38,29 @@ void buffers_set_cap(int64_t bytes)
     size = size < SMALLEST ? SMALLEST : size > LARGEST ? LARGEST : size;
     pool.firm = pool.gave_way = false;
     pool.size = (size_t)size;
+    pool.may_be_large = bytes >= LEAST_CAP_FOR_LARGE;
+    bytes -= pool.may_be_large ? LARGE_BYTES : 0;
     pool.most = bytes / size > 1 ? bytes / size : 1;
 }
 
 /* CUPTI keeps a buffer for as long as any work in it is unfinished, so one that fills slowly on a
  * busy GPU would keep minutes of finished work from a job that is killed. It is therefore offered
  * only as much as the last one suggests, unless buffers may become scarce. */
-static size_t size_to_offer(void)
+static void choose_offer(void)
 {
     int64_t now = clock_monotonic_ns();
     double growth = FILLING_NS / (double)(now - pool.offered_at + 1);
     double size = (double)pool.offered * (growth < 4 ? growth : 4);
     pool.offered_at = now;
+    pool.wants_large = pool.may_be_large && size >= LARGE_BUFFER_SIZE;
     if (pool.lent > pool.most / 8 || size >= (double)pool.size)
         pool.offered = pool.size;
     else
         pool.offered = size < SMALLEST ? SMALLEST : (size_t)size / PAGE * PAGE;
-    return pool.offered;
 }
 
-void CUPTIAPI buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records)
+static uint8_t *take_small(void)
 {
-    pthread_mutex_lock(&pool.lock);
     struct spare *spare = pool.spares;
     if (spare) {
         pool.spares = spare->next;
@@ -61,33 +68,53 @@ void CUPTIAPI buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records)
     } else if (pool.lent < pool.most || !pool.firm) {
         spare = calloc(1, pool.size);
     }
-    if (spare && pool.lent >= pool.most)
+    return (uint8_t *)spare;
+}
+
+void CUPTIAPI buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records)
+{
+    pthread_mutex_lock(&pool.lock);
+    choose_offer();
+    uint8_t *taken = pool.wants_large ? large_buffer_take() : NULL;
+    if (taken)
+        pool.offered = LARGE_BUFFER_SIZE;
+    else
+        taken = take_small();
+    *size = taken ? pool.offered : sizeof pool.too_small;
+    if (taken && pool.lent >= pool.most)
         pool.gave_way = true;
-    pool.lent += spare != NULL;
-    if (spare && pool.lent > pool.most / 2)
+    pool.lent += taken != NULL;
+    if (taken && pool.lent > pool.most / 2)
         pool.running_low = true;
-    *size = spare ? size_to_offer() : sizeof pool.too_small;
     pthread_mutex_unlock(&pool.lock);
-    *buffer = spare ? (uint8_t *)spare : (uint8_t *)&pool.too_small;
+    *buffer = taken ? taken : (uint8_t *)&pool.too_small;
     *max_records = 0;
+    record_prefetch_place = (uintptr_t)*buffer;
 }
 
 void buffers_take_back(uint8_t *buffer, size_t used)
 {
     if (!buffer || buffer == (uint8_t *)&pool.too_small)
         return;
+    bool large = large_buffer_is(buffer);
+    size_t size = large ? LARGE_BUFFER_SIZE : pool.size;
     /* Here, on the collecting thread, and not on the launching one as CUPTI would do it. */
-    memset(buffer, 0, used + PAGE < pool.size ? used + PAGE : pool.size);
+    memset(buffer, 0, used + PAGE < size ? used + PAGE : size);
     struct spare *spare = (struct spare *)buffer;
     pthread_mutex_lock(&pool.lock);
-    bool surplus = pool.lent-- > pool.most;
-    if (!surplus) {
+    bool surplus = pool.lent-- > pool.most && !large;
+    bool wants_large = pool.wants_large;
+    if (large) {
+        large_buffer_return(buffer);
+    } else if (!surplus) {
         spare->next = pool.spares;
         pool.spares = spare;
     }
     pthread_mutex_unlock(&pool.lock);
     if (surplus)
         free(buffer);
+    if (wants_large)
+        large_buffers_prepare();
 }
 
 void buffers_write_off(void)

@@ -3,6 +3,9 @@ if(NOT RANKTRACE_HAVE_CUPTI)
 endif()
 include_directories(SYSTEM ${RANKTRACE_CUPTI_INCLUDE_DIRS})
 
+set(cupti ${PROJECT_SOURCE_DIR}/src/cupti)
+add_unit_test(test_buffers ${cupti}/buffers.c ${cupti}/large_buffers.c ${cupti}/record_prefetch.c)
+
 if(CUPTI_LIBRARY)
   add_library(tap MODULE tap.c)
   target_link_libraries(tap PRIVATE ${CUPTI_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
