@@ -1,6 +1,7 @@
 /* The least that tracing a launch with CUPTI can cost: concurrent-kernel records and one launch
  * callback, counted and not stored. The driver starts it through CUDA_INJECTION64_PATH. It is also
- * preloaded, to collect the last records in MPI_Finalize, while the context is certain to live. */
+ * preloaded, to collect the last records in MPI_Finalize, while the context is certain to live.
+ * With FLOOR_COPIES it also has the records of copies, and callbacks for copies and waits. */
 #include <cupti.h>
 #include <mpi.h>
 #include <stdatomic.h>
@@ -27,8 +28,8 @@ static void check(CUptiResult result, const char *call)
 static void CUPTIAPI count_launch(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                   const void *data)
 {
-    (void)user, (void)id;
-    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API)
+    (void)user, (void)domain;
+    if (id == CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000)
         launches += ((const CUpti_CallbackData *)data)->callbackSite == CUPTI_API_EXIT;
 }
 
@@ -53,6 +54,15 @@ static void CUPTIAPI count_kernels(CUcontext context, uint32_t stream, uint8_t *
     free(buffer);
 }
 
+static void follow_copies(CUpti_SubscriberHandle subscriber)
+{
+    CHECK(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY));
+    CHECK(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API,
+                              CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyAsync_v3020));
+    CHECK(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API,
+                              CUPTI_RUNTIME_TRACE_CBID_cudaStreamSynchronize_v3020));
+}
+
 int InitializeInjection(void)
 {
     CUpti_SubscriberHandle subscriber = NULL;
@@ -67,6 +77,8 @@ int InitializeInjection(void)
         cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed));
     CHECK(cuptiActivityRegisterCallbacks(give_buffer, count_kernels));
     CHECK(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+    if (getenv("FLOOR_COPIES"))
+        follow_copies(subscriber);
     return 1;
 }
 

@@ -9,6 +9,7 @@ from .contenders import (
     Contender,
     EzTrace,
     Floor,
+    FloorWithCopies,
     Kineto,
     KinetoWithStacks,
     NsightSystems,
@@ -137,7 +138,7 @@ PROGRAMS = {
         "An iteration of the example solver",
         # A sweep of that size takes about 100 µs on an H200.
         Solver("jacobi", 8000, ("--size=4050",), on_gpu=True),
-        (Floor, Ranktrace, NsightSystems),
+        (Floor, FloorWithCopies, Ranktrace, NsightSystems),
         (f.US, f.KERNEL),
         (Target(f.US, 1, (NsightSystems,)), Target(f.US, 0.01, (Contender,))),
     ),

@@ -50,6 +50,13 @@ class Floor(Contender):
         return traces.miscounts(counts, events if workload.calls else max(events, *counts.values()))
 
 
+class FloorWithCopies(Floor):
+    name = "floor with copies"
+
+    def prefix(self, workload: Workload, build: Path) -> list[str]:
+        return [*super().prefix(workload, build), "FLOOR_COPIES=1"]
+
+
 class Ranktrace(Contender):
     name = "ranktrace"
     files = "trace.h5"
