@@ -122,6 +122,8 @@ void mpi_rows_end(struct conversion *conversion, struct mpi_rows *mpi)
     static const enum table by_call[] = {
         TABLE_mpi_sends,     TABLE_mpi_receives,     TABLE_mpi_collectives, TABLE_mpi_polls,
         TABLE_mpi_one_sided, TABLE_mpi_window_syncs, TABLE_mpi_io};
+    if (conversion->threads == 1)
+        pauses_exclude_edges(&mpi->pauses);
     int64_t unordered = 0;
     bool may_race = conversion->threads > 1 || mpi->pauses.spans.count;
     for (size_t i = 0; i < COUNT_OF(by_call); i++) {

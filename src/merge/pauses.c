@@ -30,6 +30,14 @@ static void end_pause(const struct step *step)
         pauses->spans.at[pauses->span_of.at[pauses->span_of.count - 1]].until = step->position->now;
 }
 
+void pauses_exclude_edges(struct pauses *pauses)
+{
+    for (size_t i = 0; i < pauses->spans.count; i++) {
+        pauses->spans.at[i].from++;
+        pauses->spans.at[i].until--;
+    }
+}
+
 static void skip(const struct step *step, const struct skipped_record *skipped)
 {
     struct comms *comms = step->comms;

@@ -10,4 +10,8 @@
 bool pauses_take(const struct step *step, struct opened_things *opened,
                  const struct record *record);
 
+/* For a rank whose one thread made both the calls and the edges of the pauses. A coarse counter,
+ * such as Arm's, may give the two the same time, and that is then no race. */
+void pauses_exclude_edges(struct pauses *pauses);
+
 #endif

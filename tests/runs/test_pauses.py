@@ -27,6 +27,17 @@ def test_ranks_that_pause_at_random_keep_every_number(tmp_path, seed):
     assert trace["notes"].empty
 
 
+def test_a_call_in_the_same_tick_as_a_pause_keeps_its_number(tmp_path):
+    preload = ["sh", "-c", 'LD_PRELOAD="$0 $LD_PRELOAD" exec "$@"']
+    preload.append(program("tests/programs/libskewed_clock.so"))
+    command = program("tests/programs/pauses"), "mixed", 1
+    run = traced(tmp_path, 2, *preload, *command, flags=["--clock=monotonic"], TICK="2000")
+    sends = run.trace["mpi/sends"]
+    assert_numbers_are_true(sends)
+    assert sends.seq.min() >= 0
+    assert run.trace["notes"].empty
+
+
 def test_an_envelope_is_given_up_only_where_a_cancel_was_not_seen_to_end(tmp_path):
     receives = scenario(tmp_path, "cancelled", ranks=2).trace["mpi/receives"]
     for _, rows in receives.groupby("rank"):
