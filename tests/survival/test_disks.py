@@ -66,7 +66,8 @@ def test_a_spool_in_memory_leaves_the_job_most_of_it(tmp_path):
     command = ring_command(ROUNDS, "--merge=later")
     run = with_mounts(tmp_path, script + '"$@"; cp -r spool kept', command)
     assert run.result.returncode == 0, run.result.stderr
-    assert 900_000 < sum(path.stat().st_size for path in tmp_path.glob("kept/*/*")) < 1_200_000
+    # Blocks that are parked when the quarter is reached are still written.
+    assert 900_000 < sum(path.stat().st_size for path in tmp_path.glob("kept/*/*")) < 1_800_000
     assert_counted(recovered(tmp_path, spool="kept"), 2, ROUNDS, "is in memory")
 
 
