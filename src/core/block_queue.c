@@ -51,8 +51,8 @@ bool block_queue_add(const struct block_header *block, uint64_t offset)
         return false;
     memcpy(queue.places[place].block, block, size);
     queue.places[place].offset = offset;
-    int waiting = __builtin_popcountll(queue.waiting |= bit(place));
-    if (waiting == CROWD || !queue.free)
+    uint64_t before = atomic_fetch_or(&queue.waiting, bit(place));
+    if (__builtin_popcountll(before) == CROWD - 1 || !queue.free)
         sem_post(&queue.work);
     return true;
 }

@@ -13,7 +13,8 @@ struct spool_medium {
 struct spool_medium spool_medium_of(int fd);
 
 /* Files in memory count against the job, and a job that runs out is killed. So all that a host's
- * ranks add to such a file system stays within a quarter of the memory that they may use. */
+ * ranks add to such a file system stays within a quarter of the memory that they may use, but for
+ * the blocks that are parked by then (block_queue.h). */
 bool spool_medium_is_spent(const struct spool_medium *medium, int fd);
 
 #endif
