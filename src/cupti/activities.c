@@ -55,7 +55,6 @@ static void count_dropped(CUcontext context, uint32_t stream)
 static void CUPTIAPI on_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
                                size_t used)
 {
-    (void)size;
     int saved_errno = errno;
     if (!activities.ended) {
         if (used) {
@@ -67,7 +66,7 @@ static void CUPTIAPI on_buffer(CUcontext context, uint32_t stream, uint8_t *buff
         }
         count_dropped(context, stream);
     }
-    buffers_take_back(buffer, used);
+    buffers_take_back(buffer, size, used);
     errno = saved_errno;
 }
 

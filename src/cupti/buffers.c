@@ -1,18 +1,24 @@
 #include "cupti/buffers.h"
 
 #include "core/clock.h"
-#include "cupti/large_buffers.h"
 #include "cupti/record_prefetch.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { SMALLEST = 4 << 10, LARGEST = 1 << 20, FEWEST = 16, PAGE = 4096 };
+enum { SMALLEST = 4 << 10, USUAL = 1 << 20, FEWEST = 16, PAGE = 4096 };
 
-/* Large buffers take at most an eighth of the cap. */
-enum { LARGE_BYTES = LARGE_BUFFERS * LARGE_BUFFER_SIZE, LEAST_CAP_FOR_LARGE = 8 * LARGE_BYTES };
+/* Every change of buffer takes time from the launches, so a program that launches all the time gets
+ * a few large ones, each a huge page. The rest stay small, so that many threads can have one. */
+enum {
+    LARGE_SIZE = 2 << 20,
+    LARGE_COUNT = 4,
+    LARGE_BYTES = LARGE_COUNT * LARGE_SIZE,
+    LEAST_CAP_FOR_LARGE = 8 * LARGE_BYTES
+};
 
 /* How long a buffer should take to fill. */
 #define FILLING_NS 250e6
@@ -25,17 +31,17 @@ static struct {
     pthread_mutex_t lock;
     size_t size, offered;
     int64_t most, offered_at;
-    bool may_be_large, wants_large;
+    bool may_be_large, wants_large, made_large;
     atomic_int lent;
     atomic_bool running_low, firm, gave_way;
-    struct spare *spares;
+    struct spare *spares, *large_spares;
     uint64_t too_small;
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 void buffers_set_cap(int64_t bytes)
 {
     int64_t size = bytes / FEWEST / PAGE * PAGE;
-    size = size < SMALLEST ? SMALLEST : size > LARGEST ? LARGEST : size;
+    size = size < SMALLEST ? SMALLEST : size > USUAL ? USUAL : size;
     pool.firm = pool.gave_way = false;
     pool.size = (size_t)size;
     pool.may_be_large = bytes >= LEAST_CAP_FOR_LARGE;
@@ -52,34 +58,56 @@ static void choose_offer(void)
     double growth = FILLING_NS / (double)(now - pool.offered_at + 1);
     double size = (double)pool.offered * (growth < 4 ? growth : 4);
     pool.offered_at = now;
-    pool.wants_large = pool.may_be_large && size >= LARGE_BUFFER_SIZE;
+    pool.wants_large = pool.may_be_large && size >= LARGE_SIZE;
     if (pool.lent > pool.most / 8 || size >= (double)pool.size)
         pool.offered = pool.size;
     else
         pool.offered = size < SMALLEST ? SMALLEST : (size_t)size / PAGE * PAGE;
 }
 
-static uint8_t *take_small(void)
+static uint8_t *take_from(struct spare **spares)
 {
-    struct spare *spare = pool.spares;
+    struct spare *spare = *spares;
     if (spare) {
-        pool.spares = spare->next;
+        *spares = spare->next;
         spare->next = NULL;
-    } else if (pool.lent < pool.most || !pool.firm) {
-        spare = calloc(1, pool.size);
     }
     return (uint8_t *)spare;
+}
+
+static void add_to(struct spare **spares, void *buffer)
+{
+    struct spare *spare = buffer;
+    spare->next = *spares;
+    *spares = spare;
+}
+
+/* Their pages are touched here, and not in a launch. */
+static void make_large_buffers(void)
+{
+    for (int i = 0; i < LARGE_COUNT; i++) {
+        void *buffer = aligned_alloc(LARGE_SIZE, LARGE_SIZE);
+        if (!buffer)
+            return;
+        madvise(buffer, LARGE_SIZE, MADV_HUGEPAGE);
+        memset(buffer, 0, LARGE_SIZE);
+        pthread_mutex_lock(&pool.lock);
+        add_to(&pool.large_spares, buffer);
+        pthread_mutex_unlock(&pool.lock);
+    }
 }
 
 void CUPTIAPI buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records)
 {
     pthread_mutex_lock(&pool.lock);
     choose_offer();
-    uint8_t *taken = pool.wants_large ? large_buffer_take() : NULL;
+    uint8_t *taken = pool.wants_large ? take_from(&pool.large_spares) : NULL;
     if (taken)
-        pool.offered = LARGE_BUFFER_SIZE;
+        pool.offered = LARGE_SIZE;
     else
-        taken = take_small();
+        taken = take_from(&pool.spares);
+    if (!taken && (pool.lent < pool.most || !pool.firm))
+        taken = calloc(1, pool.size);
     *size = taken ? pool.offered : sizeof pool.too_small;
     if (taken && pool.lent >= pool.most)
         pool.gave_way = true;
@@ -92,29 +120,25 @@ void CUPTIAPI buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records)
     record_prefetch_place = (uintptr_t)*buffer;
 }
 
-void buffers_take_back(uint8_t *buffer, size_t used)
+void buffers_take_back(uint8_t *buffer, size_t size, size_t used)
 {
     if (!buffer || buffer == (uint8_t *)&pool.too_small)
         return;
-    bool large = large_buffer_is(buffer);
-    size_t size = large ? LARGE_BUFFER_SIZE : pool.size;
+    bool large = size == LARGE_SIZE;
+    size_t room = large ? LARGE_SIZE : pool.size;
     /* Here, on the collecting thread, and not on the launching one as CUPTI would do it. */
-    memset(buffer, 0, used + PAGE < size ? used + PAGE : size);
-    struct spare *spare = (struct spare *)buffer;
+    memset(buffer, 0, used + PAGE < room ? used + PAGE : room);
     pthread_mutex_lock(&pool.lock);
     bool surplus = pool.lent-- > pool.most && !large;
-    bool wants_large = pool.wants_large;
-    if (large) {
-        large_buffer_return(buffer);
-    } else if (!surplus) {
-        spare->next = pool.spares;
-        pool.spares = spare;
-    }
+    if (!surplus)
+        add_to(large ? &pool.large_spares : &pool.spares, buffer);
+    bool makes_large = pool.wants_large && !pool.made_large;
+    pool.made_large |= makes_large;
     pthread_mutex_unlock(&pool.lock);
     if (surplus)
         free(buffer);
-    if (wants_large)
-        large_buffers_prepare();
+    if (makes_large)
+        make_large_buffers();
 }
 
 void buffers_write_off(void)

@@ -9,7 +9,8 @@
 void buffers_set_cap(int64_t bytes);
 
 /* CUPTI's request callback. A buffer is all zeros. At a firm cap it is one that no record fits in,
- * so CUPTI drops records and counts them; a null buffer would crash some versions. */
+ * so CUPTI drops records and counts them; a null buffer would crash some versions. Any other is
+ * an allocation of its own, since a profiler that takes CUPTI's records over may free it. */
 void CUPTIAPI buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records);
 
 /* Until then the cap gives way. While CUPTI records its overhead, each request for a buffer is
@@ -17,7 +18,8 @@ void CUPTIAPI buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records);
 void buffers_make_cap_firm(void);
 bool buffers_cap_gave_way(void);
 
-void buffers_take_back(uint8_t *buffer, size_t used);
+/* `size` is what it was lent with. */
+void buffers_take_back(uint8_t *buffer, size_t size, size_t used);
 
 /* Those that a released CUPTI held never come back. */
 void buffers_write_off(void);

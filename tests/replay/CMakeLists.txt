@@ -4,7 +4,7 @@ endif()
 include_directories(SYSTEM ${RANKTRACE_CUPTI_INCLUDE_DIRS})
 
 set(cupti ${PROJECT_SOURCE_DIR}/src/cupti)
-add_unit_test(test_buffers ${cupti}/buffers.c ${cupti}/large_buffers.c ${cupti}/record_prefetch.c)
+add_unit_test(test_buffers ${cupti}/buffers.c ${cupti}/record_prefetch.c)
 
 if(CUPTI_LIBRARY)
   add_library(tap MODULE tap.c)

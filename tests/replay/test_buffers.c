@@ -2,9 +2,10 @@
 #include "unit.h"
 
 #include "cupti/buffers.h"
-#include "cupti/large_buffers.h"
 
-enum { CAP = 128 << 20, MOST_BUFFERS = 1000, SMALLEST_RECORD = 16 };
+#include <stdlib.h>
+
+enum { CAP = 128 << 20, LARGE = 2 << 20, MOST_BUFFERS = 1000, SMALLEST_RECORD = 16 };
 
 struct loan {
     uint8_t *bytes;
@@ -28,15 +29,15 @@ static void fill_quickly_until_large(int times)
     for (int turn = 0; times > 0; turn++) {
         assert_true(turn < MOST_BUFFERS);
         struct loan loan = borrow_and_fill();
-        times -= loan.size == LARGE_BUFFER_SIZE;
-        buffers_take_back(loan.bytes, loan.size);
+        times -= loan.size == LARGE;
+        buffers_take_back(loan.bytes, loan.size, loan.size);
     }
 }
 
 TEST(a_busy_thread_gets_large_buffers_that_are_cleared_each_time)
 {
     buffers_set_cap(CAP);
-    fill_quickly_until_large(3 * LARGE_BUFFERS);
+    fill_quickly_until_large(12);
     assert_int_equal(buffers_lent(), 0);
 }
 
@@ -53,9 +54,24 @@ TEST(large_buffers_count_towards_the_cap_and_leave_enough_for_many_threads)
     assert_in_range(count, 120, 128);
     assert_true(bytes <= CAP);
     while (count--)
-        buffers_take_back(loans[count].bytes, loans[count].size);
+        buffers_take_back(loans[count].bytes, loans[count].size, loans[count].size);
     assert_int_equal(buffers_lent(), 0);
 }
 
+/* The sanitized build is the judge. */
+TEST(another_profiler_may_free_the_large_buffers)
+{
+    struct loan loans[2];
+    buffers_set_cap(CAP);
+    for (size_t i = 0; i < COUNT_OF(loans); i++)
+        while ((loans[i] = borrow_and_fill()).size != LARGE)
+            buffers_take_back(loans[i].bytes, loans[i].size, loans[i].size);
+    for (size_t i = 0; i < COUNT_OF(loans); i++)
+        free(loans[i].bytes);
+    buffers_write_off();
+    fill_quickly_until_large(12);
+}
+
 RUN(CASE(a_busy_thread_gets_large_buffers_that_are_cleared_each_time),
-    CASE(large_buffers_count_towards_the_cap_and_leave_enough_for_many_threads))
+    CASE(large_buffers_count_towards_the_cap_and_leave_enough_for_many_threads),
+    CASE(another_profiler_may_free_the_large_buffers))
