@@ -1,5 +1,4 @@
 /* Kernels whose counters and results are known beforehand, for tests/gpu/test_counters.py. */
-#include "../programs/cuda_calls.cuh"
 #include "../programs/scenario.h"
 
 #include <atomic>
@@ -7,6 +6,8 @@
 #include <thread>
 
 enum { BYTES = 1 << 30, THREADS = 256, COPIES = 8, CELLS = 1 << 20, ADDITIONS = 5 };
+
+#define CUDA(call) EXPECT((call) == cudaSuccess)
 
 __global__ void copy(const int4 *from, int4 *to)
 {
@@ -39,12 +40,12 @@ static void copy_each(int count, useconds_t pause)
 {
     int4 *from;
     int4 *to;
-    OK(cudaMalloc(&from, BYTES));
-    OK(cudaMalloc(&to, BYTES));
+    CUDA(cudaMalloc(&from, BYTES));
+    CUDA(cudaMalloc(&to, BYTES));
     for (int i = 0; i < count; i++) {
         usleep(i ? pause : 0);
         copy<<<BYTES / sizeof *from / THREADS, THREADS>>>(from, to);
-        OK(cudaDeviceSynchronize());
+        CUDA(cudaDeviceSynchronize());
     }
 }
 
@@ -60,20 +61,20 @@ static void add_and_verify(bool in_a_graph)
     cudaStream_t stream;
     cudaGraph_t graph;
     cudaGraphExec_t executable;
-    OK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    OK(cudaMalloc(&cells, sizeof result));
-    OK(cudaMemsetAsync(cells, 0, sizeof result, stream));
+    CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    CUDA(cudaMalloc(&cells, sizeof result));
+    CUDA(cudaMemsetAsync(cells, 0, sizeof result, stream));
     if (in_a_graph)
-        OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+        CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
     for (int i = 0; i < ADDITIONS; i++)
         add<<<CELLS / THREADS, THREADS, 0, stream>>>(cells);
     if (in_a_graph) {
-        OK(cudaStreamEndCapture(stream, &graph));
-        OK(cudaGraphInstantiateWithFlags(&executable, graph, 0));
-        OK(cudaGraphLaunch(executable, stream));
+        CUDA(cudaStreamEndCapture(stream, &graph));
+        CUDA(cudaGraphInstantiateWithFlags(&executable, graph, 0));
+        CUDA(cudaGraphLaunch(executable, stream));
     }
-    OK(cudaMemcpyAsync(result, cells, sizeof result, cudaMemcpyDeviceToHost, stream));
-    OK(cudaStreamSynchronize(stream));
+    CUDA(cudaMemcpyAsync(result, cells, sizeof result, cudaMemcpyDeviceToHost, stream));
+    CUDA(cudaStreamSynchronize(stream));
     for (unsigned i = 0; i < CELLS; i++)
         EXPECT(result[i] == ADDITIONS * (i % THREADS));
 }
@@ -90,7 +91,7 @@ static void additions()
     done = true;
     other.join();
     add_and_verify(true);
-    OK(cudaDeviceReset());
+    CUDA(cudaDeviceReset());
     add_and_verify(false);
 }
 
@@ -101,14 +102,14 @@ static void handshake()
     int *flag;
     cudaStream_t streams[2];
     for (cudaStream_t &stream : streams)
-        OK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    OK(cudaMalloc(&flag, sizeof *flag));
+        CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    CUDA(cudaMalloc(&flag, sizeof *flag));
     raise_flag<<<1, 1>>>(flag);
-    OK(cudaMemset(flag, 0, sizeof *flag));
-    OK(cudaDeviceSynchronize());
+    CUDA(cudaMemset(flag, 0, sizeof *flag));
+    CUDA(cudaDeviceSynchronize());
     await_flag<<<1, 1, 0, streams[0]>>>(flag);
     raise_flag<<<1, 1, 0, streams[1]>>>(flag);
-    OK(cudaDeviceSynchronize());
+    CUDA(cudaDeviceSynchronize());
 }
 
 /* With the NCCL that NCCL_LIBRARY names, on two ranks. Each addition follows an all-reduce that is
@@ -130,8 +131,8 @@ static void all_reduces()
     unsigned *cells;
     unsigned result[THREADS];
     void *comm;
-    OK(cudaMalloc(&cells, sizeof result));
-    OK(cudaMemset(cells, 0, sizeof result));
+    CUDA(cudaMalloc(&cells, sizeof result));
+    CUDA(cudaMemset(cells, 0, sizeof result));
     EXPECT(rank != 0 || get_id(&id) == 0);
     MPI_Bcast(&id, sizeof id, MPI_BYTE, 0, WORLD);
     EXPECT(join(&comm, ranks, id, rank) == 0);
@@ -139,7 +140,7 @@ static void all_reduces()
         add<<<1, THREADS>>>(cells);
         EXPECT(all_reduce(cells, cells, THREADS, UINT32, SUM, comm, NULL) == 0);
     }
-    OK(cudaMemcpy(result, cells, sizeof result, cudaMemcpyDeviceToHost));
+    CUDA(cudaMemcpy(result, cells, sizeof result, cudaMemcpyDeviceToHost));
     for (unsigned i = 0; i < THREADS; i++)
         EXPECT(result[i] == ((2U << ADDITIONS) - 2) * i);
     EXPECT(leave(comm) == 0);

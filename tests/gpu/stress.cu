@@ -1,8 +1,6 @@
 /* Hard cases for a recorder: stress CASE ENDING [NUMBER]. It prints how many kernels it launched.
  *
  * ENDING is finalize; exit, which skips MPI_Finalize; or plain, which never calls MPI. */
-#include "../programs/cuda_calls.cuh"
-
 #include <mpi.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,7 +12,17 @@
 #include <thread>
 #include <vector>
 
+#define OK(call) expect((int)(call) == 0, #call)
+
 static std::atomic<long long> launched;
+
+static void expect(bool holds, const char *what)
+{
+    if (!holds) {
+        fprintf(stderr, "failed: %s\n", what);
+        _exit(3);
+    }
+}
 
 extern "C" __global__ void plain()
 {
@@ -105,7 +113,7 @@ static void fork_children()
         if (child == 0)
             _exit(0);
         int status = -1;
-        EXPECT(waitpid(child, &status, 0) == child && status == 0);
+        expect(waitpid(child, &status, 0) == child && status == 0, "a child's exit");
     }
 }
 
@@ -116,7 +124,7 @@ static void fork_and_exit()
     pid_t child = fork();
     if (child == 0)
         exit(0);
-    EXPECT(waitpid(child, nullptr, 0) == child);
+    expect(waitpid(child, nullptr, 0) == child, "a child's exit");
     launch(100);
     OK(cudaDeviceSynchronize());
 }
@@ -170,7 +178,7 @@ static void graphs(int thousands)
 
 int main(int argc, char **argv)
 {
-    EXPECT(argc >= 3);
+    expect(argc >= 3, "stress CASE ENDING [NUMBER]");
     std::string name = argv[1];
     std::string ending = argv[2];
     int number = argc > 3 ? atoi(argv[3]) : 0;
@@ -193,7 +201,7 @@ int main(int argc, char **argv)
     } else if (name == "resets") {
         resets();
     } else {
-        EXPECT(name == "graphs");
+        expect(name == "graphs", "a known case");
         graphs(number);
     }
     printf("launched %lld\n", launched.load());

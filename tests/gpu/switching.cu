@@ -1,12 +1,20 @@
 /* Windows and detaches on a real GPU. test_switching.py says what each scenario must leave. A
  * kernel's grid is the number of the window that it belongs to. */
-#include "../programs/cuda_calls.cuh"
 #include "../programs/scenario.h"
 
 #include <atomic>
 #include <cuda_profiler_api.h>
 #include <ranktrace.h>
 #include <thread>
+
+#define CUDA(call) succeed(call, #call)
+
+static void succeed(cudaError_t result, const char *call)
+{
+    if (result != cudaSuccess)
+        fprintf(stderr, "%s: %s\n", call, cudaGetErrorName(result));
+    EXPECT(result == cudaSuccess);
+}
 
 enum { WINDOWS = 3, LAUNCHES = 50, NODES = 3, PATIENCE_S = 8 };
 
@@ -38,7 +46,7 @@ __global__ void node(int *count)
 static cudaStream_t new_stream()
 {
     cudaStream_t stream;
-    OK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     return stream;
 }
 
@@ -51,26 +59,26 @@ struct Counting {
     Counting()
     {
         cudaGraph_t captured;
-        OK(cudaMalloc(&count, sizeof *count));
-        OK(cudaMemsetAsync(count, 0, sizeof *count, stream));
-        OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
+        CUDA(cudaMalloc(&count, sizeof *count));
+        CUDA(cudaMemsetAsync(count, 0, sizeof *count, stream));
+        CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
         for (int i = 0; i < NODES; i++)
             node<<<1, 1, 0, stream>>>(count);
-        OK(cudaStreamEndCapture(stream, &captured));
-        OK(cudaGraphInstantiateWithFlags(&graph, captured, 0));
+        CUDA(cudaStreamEndCapture(stream, &captured));
+        CUDA(cudaGraphInstantiateWithFlags(&graph, captured, 0));
     }
 
     void launch()
     {
-        OK(cudaGraphLaunch(graph, stream));
+        CUDA(cudaGraphLaunch(graph, stream));
         launches++;
     }
 
     void verify()
     {
         int counted = 0;
-        OK(cudaMemcpyAsync(&counted, count, sizeof counted, cudaMemcpyDeviceToHost, stream));
-        OK(cudaStreamSynchronize(stream));
+        CUDA(cudaMemcpyAsync(&counted, count, sizeof counted, cudaMemcpyDeviceToHost, stream));
+        CUDA(cudaStreamSynchronize(stream));
         EXPECT(counted == launches * NODES);
     }
 };
@@ -86,11 +94,11 @@ static void windows()
             work.launch();
             outside<<<1, 1, 0, work.stream>>>(20000000);
         }
-        OK(cudaProfilerStart());
+        CUDA(cudaProfilerStart());
         for (int i = 0; i < LAUNCHES; i++)
             inside<<<window, 1, 0, work.stream>>>(i == 0 ? 40000000 : 0);
         work.launch();
-        OK(cudaProfilerStop());
+        CUDA(cudaProfilerStop());
         outside<<<1, 1, 0, work.stream>>>(0);
     }
     work.verify();
@@ -101,7 +109,7 @@ static void detach()
     double since = MPI_Wtime();
     while (!ranktrace_detach()) {
         EXPECT(MPI_Wtime() - since < PATIENCE_S);
-        OK(cudaFree(NULL));
+        CUDA(cudaFree(NULL));
         usleep(2000);
     }
     printf("detached in %.0f ms\n", (MPI_Wtime() - since) * 1e3);
@@ -123,14 +131,14 @@ static void load()
     for (int seen = 0; !done;) {
         for (int i = 0; i < 10; i++)
             any<<<1, 1, 0, stream>>>();
-        OK(cudaStreamSynchronize(stream));
+        CUDA(cudaStreamSynchronize(stream));
         usleep(100);
         if (seen == open_window)
             continue;
         launch_window(seen = open_window, stream);
         served++;
     }
-    OK(cudaGetLastError());
+    CUDA(cudaGetLastError());
 }
 
 static void attach()
@@ -165,11 +173,11 @@ static void alone()
         launch_window(cycle, stream);
         for (double since = MPI_Wtime(); !ranktrace_detach();) {
             EXPECT(MPI_Wtime() - since < PATIENCE_S);
-            OK(cudaStreamSynchronize(stream));
+            CUDA(cudaStreamSynchronize(stream));
             outside<<<1, 1, 0, stream>>>(4000000);
         }
         outside<<<1, 1, 0, stream>>>(0);
-        OK(cudaStreamSynchronize(stream));
+        CUDA(cudaStreamSynchronize(stream));
     }
 }
 
@@ -177,10 +185,10 @@ static void samplers()
 {
     for (int window = 1; window <= WINDOWS; window++) {
         outside<<<64, 128>>>(40000000);
-        OK(cudaDeviceSynchronize());
+        CUDA(cudaDeviceSynchronize());
         MPI_Pcontrol(1);
         inside<<<64, 128>>>(40000000);
-        OK(cudaDeviceSynchronize());
+        CUDA(cudaDeviceSynchronize());
         MPI_Pcontrol(0);
         if (window == WINDOWS - 1)
             detach();
