@@ -206,6 +206,11 @@ class Run:
         return Trace(self.folder / "recovered.h5").check()
 
 
+def preloading(library):
+    """A command prefix that puts the library before ranktrace's."""
+    return ["sh", "-c", 'LD_PRELOAD="$0 $LD_PRELOAD" exec "$@"', program(library)]
+
+
 def traced(folder, ranks, *command, flags=(), launcher=(), gpu=False, **env):
     """Runs the command under `ranktrace run`, with the trace and the spools in `folder`."""
     run = [RANKTRACE, "run", "--output", "trace.h5", "--spool", "spool", f"--gpu={gpu}", *flags]

@@ -24,13 +24,18 @@ static struct loan borrow_and_fill(void)
     return loan;
 }
 
+static void give_back(struct loan loan)
+{
+    buffers_take_back(loan.bytes, loan.size, loan.size);
+}
+
 static void fill_quickly_until_large(int times)
 {
     for (int turn = 0; times > 0; turn++) {
         assert_true(turn < MOST_BUFFERS);
         struct loan loan = borrow_and_fill();
         times -= loan.size == LARGE;
-        buffers_take_back(loan.bytes, loan.size, loan.size);
+        give_back(loan);
     }
 }
 
@@ -54,7 +59,7 @@ TEST(large_buffers_count_towards_the_cap_and_leave_enough_for_many_threads)
     assert_in_range(count, 120, 128);
     assert_true(bytes <= CAP);
     while (count--)
-        buffers_take_back(loans[count].bytes, loans[count].size, loans[count].size);
+        give_back(loans[count]);
     assert_int_equal(buffers_lent(), 0);
 }
 
@@ -65,7 +70,7 @@ TEST(another_profiler_may_free_the_large_buffers)
     buffers_set_cap(CAP);
     for (size_t i = 0; i < COUNT_OF(loans); i++)
         while ((loans[i] = borrow_and_fill()).size != LARGE)
-            buffers_take_back(loans[i].bytes, loans[i].size, loans[i].size);
+            give_back(loans[i]);
     for (size_t i = 0; i < COUNT_OF(loans); i++)
         free(loans[i].bytes);
     buffers_write_off();

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from fake_nodes import fake_launch
-from traced_jobs import by_rank, program, traced
+from traced_jobs import by_rank, preloading, program, traced
 
 HOUR = 3600
 BURST = 50
@@ -25,8 +25,7 @@ def skewed_monotonic(folder, ranks, milliseconds, offsets=None):
         folder,
         ranks,
         *by_rank("SKEW", [f"{s},{ppm}" for s, ppm in zip(offsets, drifts(ranks))]),
-        *["sh", "-c", 'LD_PRELOAD="$0 $LD_PRELOAD" exec "$@"'],
-        program("tests/programs/libskewed_clock.so"),
+        *preloading("tests/programs/libskewed_clock.so"),
         *[program("tests/programs/clock_truth"), "monotonic", milliseconds],
         flags=["--clock", "monotonic"],
     )

@@ -2,7 +2,7 @@
 
 import pytest
 
-from traced_jobs import program, traced
+from traced_jobs import preloading, program, traced
 
 
 def scenario(folder, *words, ranks=1, flags=()):
@@ -28,8 +28,7 @@ def test_ranks_that_pause_at_random_keep_every_number(tmp_path, seed):
 
 
 def test_a_call_in_the_same_tick_as_a_pause_keeps_its_number(tmp_path):
-    preload = ["sh", "-c", 'LD_PRELOAD="$0 $LD_PRELOAD" exec "$@"']
-    preload.append(program("tests/programs/libskewed_clock.so"))
+    preload = preloading("tests/programs/libskewed_clock.so")
     command = program("tests/programs/pauses"), "mixed", 1
     run = traced(tmp_path, 2, *preload, *command, flags=["--clock=monotonic"], TICK="2000")
     sends = run.trace["mpi/sends"]

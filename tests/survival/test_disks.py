@@ -11,7 +11,6 @@ from survival.victims import (
     FINALIZING,
     Victim,
     assert_holds,
-    preloading,
     recover,
     recovered,
     wait_until,
@@ -22,6 +21,7 @@ from traced_jobs import (
     Trace,
     by_rank,
     execute,
+    preloading,
     program,
     traced,
 )

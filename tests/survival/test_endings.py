@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from survival import victims
-from survival.victims import FINALIZING, Victim, preloading, recovered, wait_until
-from traced_jobs import Trace, by_rank, execute, program
+from survival.victims import FINALIZING, Victim, recovered, wait_until
+from traced_jobs import Trace, by_rank, execute, preloading, program
 
 ROUNDS = 3000
 NETWORK = {"ODD_DISK": "network"}

@@ -7,12 +7,10 @@ import subprocess
 from contextlib import suppress
 
 from runs.rings import ROUNDS
-from survival.victims import (
-    preloading,
-)
 from traced_jobs import (
     RANKTRACE,
     environment,
+    preloading,
     program,
     traced,
 )

@@ -21,11 +21,6 @@ def wait_until(condition):
     return eventually(condition, pause=0.001)
 
 
-def preloading(library):
-    """A command prefix that puts the library before ranktrace's."""
-    return ["sh", "-c", 'LD_PRELOAD="$0 $LD_PRELOAD" exec "$@"', program(library)]
-
-
 def recover(folder, output="recovered.h5", spool="spool"):
     return execute([RANKTRACE, "recover", spool, "-o", output], folder)
 
