@@ -44,15 +44,15 @@ static void behind_mpi(int slow_ms)
 {
     int one = 1;
     produce<<<1, 1, 0, stream>>>(rank == 1 ? slow_ms : QUICK_MS);
-    MUST(cudaStreamSynchronize(stream));
+    OK(cudaStreamSynchronize(stream));
     MPI_Allreduce(MPI_IN_PLACE, &one, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
 }
 
 static void behind_nccl(int slow_ms)
 {
     produce<<<1, 1, 0, stream>>>(rank == 0 ? slow_ms : QUICK_MS);
-    MUST(nccl("ncclAllReduce", values, values, (size_t)256, FLOAT32, SUM, comm, stream));
-    MUST(cudaStreamSynchronize(stream));
+    OK(nccl("ncclAllReduce", values, values, (size_t)256, FLOAT32, SUM, comm, stream));
+    OK(cudaStreamSynchronize(stream));
 }
 
 /* Rank 1 never waits for its kernel, so the event alone leads to it. */
@@ -60,7 +60,7 @@ static void produce_and_share(int slow_ms)
 {
     if (rank == 1) {
         produce<<<1, 1, 0, stream>>>(slow_ms);
-        MUST(cudaEventRecord(shared_event, stream));
+        OK(cudaEventRecord(shared_event, stream));
     }
     MPI_Barrier(MPI_COMM_WORLD);
 }
@@ -69,9 +69,9 @@ static void ipc_stream(int slow_ms)
 {
     produce_and_share(slow_ms);
     if (rank == 0) {
-        MUST(cudaStreamWaitEvent(stream, shared_event));
+        OK(cudaStreamWaitEvent(stream, shared_event));
         consume<<<1, 1, 0, stream>>>();
-        MUST(cudaStreamSynchronize(stream));
+        OK(cudaStreamSynchronize(stream));
     }
 }
 
@@ -79,7 +79,7 @@ static void ipc_host(int slow_ms)
 {
     produce_and_share(slow_ms);
     if (rank == 0)
-        MUST(cudaEventSynchronize(shared_event));
+        OK(cudaEventSynchronize(shared_event));
 }
 
 static void two_streams(int slow_ms)
@@ -87,32 +87,31 @@ static void two_streams(int slow_ms)
     if (rank != 0)
         return;
     produce<<<1, 1, 0, stream>>>(slow_ms);
-    MUST(cudaEventRecord(own_event, stream));
-    MUST(cudaStreamWaitEvent(other_stream, own_event));
+    OK(cudaEventRecord(own_event, stream));
+    OK(cudaStreamWaitEvent(other_stream, own_event));
     consume<<<1, 1, 0, other_stream>>>();
-    MUST(cudaStreamSynchronize(other_stream));
+    OK(cudaStreamSynchronize(other_stream));
 }
 
 static void set_up()
 {
-    MUST(cudaMalloc(&values, 256 * sizeof *values));
-    MUST(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    MUST(cudaStreamCreateWithFlags(&other_stream, cudaStreamNonBlocking));
-    MUST(cudaEventCreateWithFlags(&own_event, cudaEventDisableTiming));
+    OK(cudaMalloc(&values, 256 * sizeof *values));
+    OK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    OK(cudaStreamCreateWithFlags(&other_stream, cudaStreamNonBlocking));
+    OK(cudaEventCreateWithFlags(&own_event, cudaEventDisableTiming));
     struct {
         unique_id id;
         cudaIpcEventHandle_t event;
     } shared = {};
     if (rank == 1) {
-        MUST(nccl("ncclGetUniqueId", &shared.id));
-        MUST(cudaEventCreateWithFlags(&shared_event,
-                                      cudaEventDisableTiming | cudaEventInterprocess));
-        MUST(cudaIpcGetEventHandle(&shared.event, shared_event));
+        OK(nccl("ncclGetUniqueId", &shared.id));
+        OK(cudaEventCreateWithFlags(&shared_event, cudaEventDisableTiming | cudaEventInterprocess));
+        OK(cudaIpcGetEventHandle(&shared.event, shared_event));
     }
     MPI_Bcast(&shared, sizeof shared, MPI_BYTE, 1, MPI_COMM_WORLD);
     if (rank == 0)
-        MUST(cudaIpcOpenEventHandle(&shared_event, shared.event));
-    MUST(nccl("ncclCommInitRank", &comm, 2, shared.id, rank));
+        OK(cudaIpcOpenEventHandle(&shared_event, shared.event));
+    OK(nccl("ncclCommInitRank", &comm, 2, shared.id, rank));
 }
 
 static void run(const char *name, void (*round)(int), int rounds, int slow_ms)
@@ -145,7 +144,7 @@ int main(int argc, char **argv)
         run("warm_up", phase.round, 1, QUICK_MS);
     for (const auto &phase : phases)
         run(phase.name, phase.round, ROUNDS, SLOW_MS);
-    MUST(cudaDeviceSynchronize());
-    MUST(nccl("ncclCommDestroy", comm));
+    OK(cudaDeviceSynchronize());
+    OK(nccl("ncclCommDestroy", comm));
     return MPI_Finalize();
 }

@@ -1,4 +1,5 @@
 /* Kernels whose counters and results are known beforehand, for tests/gpu/test_counters.py. */
+#include "../programs/cuda_calls.cuh"
 #include "../programs/scenario.h"
 
 #include <atomic>
@@ -6,8 +7,6 @@
 #include <thread>
 
 enum { BYTES = 1 << 30, THREADS = 256, COPIES = 8, CELLS = 1 << 20, ADDITIONS = 5 };
-
-#define CUDA(call) EXPECT((call) == cudaSuccess)
 
 __global__ void copy(const int4 *from, int4 *to)
 {
@@ -40,12 +39,12 @@ static void copy_each(int count, useconds_t pause)
 {
     int4 *from;
     int4 *to;
-    CUDA(cudaMalloc(&from, BYTES));
-    CUDA(cudaMalloc(&to, BYTES));
+    OK(cudaMalloc(&from, BYTES));
+    OK(cudaMalloc(&to, BYTES));
     for (int i = 0; i < count; i++) {
         usleep(i ? pause : 0);
         copy<<<BYTES / sizeof *from / THREADS, THREADS>>>(from, to);
-        CUDA(cudaDeviceSynchronize());
+        OK(cudaDeviceSynchronize());
     }
 }
 
@@ -61,20 +60,20 @@ static void add_and_verify(bool in_a_graph)
     cudaStream_t stream;
     cudaGraph_t graph;
     cudaGraphExec_t executable;
-    CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    CUDA(cudaMalloc(&cells, sizeof result));
-    CUDA(cudaMemsetAsync(cells, 0, sizeof result, stream));
+    OK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    OK(cudaMalloc(&cells, sizeof result));
+    OK(cudaMemsetAsync(cells, 0, sizeof result, stream));
     if (in_a_graph)
-        CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+        OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
     for (int i = 0; i < ADDITIONS; i++)
         add<<<CELLS / THREADS, THREADS, 0, stream>>>(cells);
     if (in_a_graph) {
-        CUDA(cudaStreamEndCapture(stream, &graph));
-        CUDA(cudaGraphInstantiateWithFlags(&executable, graph, 0));
-        CUDA(cudaGraphLaunch(executable, stream));
+        OK(cudaStreamEndCapture(stream, &graph));
+        OK(cudaGraphInstantiateWithFlags(&executable, graph, 0));
+        OK(cudaGraphLaunch(executable, stream));
     }
-    CUDA(cudaMemcpyAsync(result, cells, sizeof result, cudaMemcpyDeviceToHost, stream));
-    CUDA(cudaStreamSynchronize(stream));
+    OK(cudaMemcpyAsync(result, cells, sizeof result, cudaMemcpyDeviceToHost, stream));
+    OK(cudaStreamSynchronize(stream));
     for (unsigned i = 0; i < CELLS; i++)
         EXPECT(result[i] == ADDITIONS * (i % THREADS));
 }
@@ -91,7 +90,7 @@ static void additions()
     done = true;
     other.join();
     add_and_verify(true);
-    CUDA(cudaDeviceReset());
+    OK(cudaDeviceReset());
     add_and_verify(false);
 }
 
@@ -102,14 +101,14 @@ static void handshake()
     int *flag;
     cudaStream_t streams[2];
     for (cudaStream_t &stream : streams)
-        CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    CUDA(cudaMalloc(&flag, sizeof *flag));
+        OK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    OK(cudaMalloc(&flag, sizeof *flag));
     raise_flag<<<1, 1>>>(flag);
-    CUDA(cudaMemset(flag, 0, sizeof *flag));
-    CUDA(cudaDeviceSynchronize());
+    OK(cudaMemset(flag, 0, sizeof *flag));
+    OK(cudaDeviceSynchronize());
     await_flag<<<1, 1, 0, streams[0]>>>(flag);
     raise_flag<<<1, 1, 0, streams[1]>>>(flag);
-    CUDA(cudaDeviceSynchronize());
+    OK(cudaDeviceSynchronize());
 }
 
 /* With the NCCL that NCCL_LIBRARY names, on two ranks. Each addition follows an all-reduce that is
@@ -131,8 +130,8 @@ static void all_reduces()
     unsigned *cells;
     unsigned result[THREADS];
     void *comm;
-    CUDA(cudaMalloc(&cells, sizeof result));
-    CUDA(cudaMemset(cells, 0, sizeof result));
+    OK(cudaMalloc(&cells, sizeof result));
+    OK(cudaMemset(cells, 0, sizeof result));
     EXPECT(rank != 0 || get_id(&id) == 0);
     MPI_Bcast(&id, sizeof id, MPI_BYTE, 0, WORLD);
     EXPECT(join(&comm, ranks, id, rank) == 0);
@@ -140,7 +139,7 @@ static void all_reduces()
         add<<<1, THREADS>>>(cells);
         EXPECT(all_reduce(cells, cells, THREADS, UINT32, SUM, comm, NULL) == 0);
     }
-    CUDA(cudaMemcpy(result, cells, sizeof result, cudaMemcpyDeviceToHost));
+    OK(cudaMemcpy(result, cells, sizeof result, cudaMemcpyDeviceToHost));
     for (unsigned i = 0; i < THREADS; i++)
         EXPECT(result[i] == ((2U << ADDITIONS) - 2) * i);
     EXPECT(leave(comm) == 0);

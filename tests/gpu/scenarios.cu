@@ -1,4 +1,6 @@
 /* MPI+CUDA programs whose GPU work is known beforehand: scenarios NAME [NUMBER]. */
+#include "../programs/cuda_calls.cuh"
+
 #include <cuda.h>
 #include <dlfcn.h>
 #include <mpi.h>
@@ -11,20 +13,8 @@
 #include <string>
 #include <vector>
 
-#define OK(call) expect((int)(call) == 0, #call)
-/* Looked up late, so that the program also starts where there is no driver. */
-#define DRIVER(name) ((decltype(&(name)))dlsym(dlopen("libcuda.so.1", RTLD_NOW), #name))
-
 static int rank;
 static int ranks;
-
-static void expect(bool holds, const char *what)
-{
-    if (!holds) {
-        fprintf(stderr, "failed: %s\n", what);
-        _exit(3);
-    }
-}
 
 namespace shapes
 {
@@ -107,7 +97,7 @@ static void known()
     OK(cudaMalloc(&data, 4 << 20));
     OK(cudaStreamCreate(&stream));
     OK(cudaEventCreate(&event));
-    expect(cudaMalloc(&never, (size_t)1 << 50) == cudaErrorMemoryAllocation, "a failing call");
+    EXPECT(cudaMalloc(&never, (size_t)1 << 50) == cudaErrorMemoryAllocation);
     cudaGetLastError();
 
     OK(cudaMemset(data, 7, 4096));
@@ -129,7 +119,7 @@ static void known()
     OK(cudaGetFuncBySymbol(&function, (const void *)plain));
     OK(DRIVER(cuLaunchKernel)(function, 9, 1, 1, 1, 1, 1, 0, stream, nullptr, nullptr));
     OK(DRIVER(cuMemcpyHtoD_v2)((CUdeviceptr)data, host.data(), 4000));
-    expect(DRIVER(cuMemFree_v2)(1234) == CUDA_ERROR_INVALID_VALUE, "a failing driver call");
+    EXPECT(DRIVER(cuMemFree_v2)(1234) == CUDA_ERROR_INVALID_VALUE);
     OK(cudaDeviceSynchronize());
 
     cudaIpcMemHandle_t handle;
@@ -238,7 +228,7 @@ static void subscribe_to_cupti(const char *path)
     using Subscribe = int (*)(void **, void (*)(), void *);
     void *subscriber;
     void *library = dlopen(path, RTLD_NOW);
-    expect(library != nullptr, "loading CUPTI");
+    EXPECT(library != nullptr);
     OK(((Subscribe)dlsym(library, "cuptiSubscribe"))(
         &subscriber, [] {}, nullptr));
 }
@@ -303,14 +293,14 @@ int main(int argc, char **argv)
         wait(nullptr);
         launch_plain(1);
     } else {
-        expect(name == "hidden", "a known scenario");
+        EXPECT(name == "hidden");
         int count = 0;
         setenv("CUDA_VISIBLE_DEVICES", "", 1);
-        expect(cudaGetDeviceCount(&count) == cudaErrorNoDevice, "hiding the GPU after MPI_Init");
+        EXPECT(cudaGetDeviceCount(&count) == cudaErrorNoDevice);
     }
     MPI_Finalize();
     if (flags) {
-        expect(number < 100 || cudaStreamQuery(nullptr) == cudaErrorNotReady, "a bounded wait");
+        EXPECT(number < 100 || cudaStreamQuery(nullptr) == cudaErrorNotReady);
         flags[0] = 1;
         OK(cudaDeviceSynchronize());
     }

@@ -1,6 +1,8 @@
 /* Hard cases for a recorder: stress CASE ENDING [NUMBER]. It prints how many kernels it launched.
  *
  * ENDING is finalize; exit, which skips MPI_Finalize; or plain, which never calls MPI. */
+#include "../programs/cuda_calls.cuh"
+
 #include <mpi.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,17 +14,7 @@
 #include <thread>
 #include <vector>
 
-#define OK(call) expect((int)(call) == 0, #call)
-
 static std::atomic<long long> launched;
-
-static void expect(bool holds, const char *what)
-{
-    if (!holds) {
-        fprintf(stderr, "failed: %s\n", what);
-        _exit(3);
-    }
-}
 
 extern "C" __global__ void plain()
 {
@@ -113,7 +105,7 @@ static void fork_children()
         if (child == 0)
             _exit(0);
         int status = -1;
-        expect(waitpid(child, &status, 0) == child && status == 0, "a child's exit");
+        EXPECT(waitpid(child, &status, 0) == child && status == 0);
     }
 }
 
@@ -124,7 +116,7 @@ static void fork_and_exit()
     pid_t child = fork();
     if (child == 0)
         exit(0);
-    expect(waitpid(child, nullptr, 0) == child, "a child's exit");
+    EXPECT(waitpid(child, nullptr, 0) == child);
     launch(100);
     OK(cudaDeviceSynchronize());
 }
@@ -178,7 +170,7 @@ static void graphs(int thousands)
 
 int main(int argc, char **argv)
 {
-    expect(argc >= 3, "stress CASE ENDING [NUMBER]");
+    EXPECT(argc >= 3);
     std::string name = argv[1];
     std::string ending = argv[2];
     int number = argc > 3 ? atoi(argv[3]) : 0;
@@ -201,7 +193,7 @@ int main(int argc, char **argv)
     } else if (name == "resets") {
         resets();
     } else {
-        expect(name == "graphs", "a known case");
+        EXPECT(name == "graphs");
         graphs(number);
     }
     printf("launched %lld\n", launched.load());

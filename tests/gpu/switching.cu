@@ -1,20 +1,12 @@
 /* Windows and detaches on a real GPU. test_switching.py says what each scenario must leave. A
  * kernel's grid is the number of the window that it belongs to. */
+#include "../programs/cuda_calls.cuh"
 #include "../programs/scenario.h"
 
 #include <atomic>
 #include <cuda_profiler_api.h>
 #include <ranktrace.h>
 #include <thread>
-
-#define CUDA(call) succeed(call, #call)
-
-static void succeed(cudaError_t result, const char *call)
-{
-    if (result != cudaSuccess)
-        fprintf(stderr, "%s: %s\n", call, cudaGetErrorName(result));
-    EXPECT(result == cudaSuccess);
-}
 
 enum { WINDOWS = 3, LAUNCHES = 50, NODES = 3, PATIENCE_S = 8 };
 
@@ -46,7 +38,7 @@ __global__ void node(int *count)
 static cudaStream_t new_stream()
 {
     cudaStream_t stream;
-    CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    OK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     return stream;
 }
 
@@ -59,26 +51,26 @@ struct Counting {
     Counting()
     {
         cudaGraph_t captured;
-        CUDA(cudaMalloc(&count, sizeof *count));
-        CUDA(cudaMemsetAsync(count, 0, sizeof *count, stream));
-        CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
+        OK(cudaMalloc(&count, sizeof *count));
+        OK(cudaMemsetAsync(count, 0, sizeof *count, stream));
+        OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
         for (int i = 0; i < NODES; i++)
             node<<<1, 1, 0, stream>>>(count);
-        CUDA(cudaStreamEndCapture(stream, &captured));
-        CUDA(cudaGraphInstantiateWithFlags(&graph, captured, 0));
+        OK(cudaStreamEndCapture(stream, &captured));
+        OK(cudaGraphInstantiateWithFlags(&graph, captured, 0));
     }
 
     void launch()
     {
-        CUDA(cudaGraphLaunch(graph, stream));
+        OK(cudaGraphLaunch(graph, stream));
         launches++;
     }
 
     void verify()
     {
         int counted = 0;
-        CUDA(cudaMemcpyAsync(&counted, count, sizeof counted, cudaMemcpyDeviceToHost, stream));
-        CUDA(cudaStreamSynchronize(stream));
+        OK(cudaMemcpyAsync(&counted, count, sizeof counted, cudaMemcpyDeviceToHost, stream));
+        OK(cudaStreamSynchronize(stream));
         EXPECT(counted == launches * NODES);
     }
 };
@@ -94,11 +86,11 @@ static void windows()
             work.launch();
             outside<<<1, 1, 0, work.stream>>>(20000000);
         }
-        CUDA(cudaProfilerStart());
+        OK(cudaProfilerStart());
         for (int i = 0; i < LAUNCHES; i++)
             inside<<<window, 1, 0, work.stream>>>(i == 0 ? 40000000 : 0);
         work.launch();
-        CUDA(cudaProfilerStop());
+        OK(cudaProfilerStop());
         outside<<<1, 1, 0, work.stream>>>(0);
     }
     work.verify();
@@ -109,7 +101,7 @@ static void detach()
     double since = MPI_Wtime();
     while (!ranktrace_detach()) {
         EXPECT(MPI_Wtime() - since < PATIENCE_S);
-        CUDA(cudaFree(NULL));
+        OK(cudaFree(NULL));
         usleep(2000);
     }
     printf("detached in %.0f ms\n", (MPI_Wtime() - since) * 1e3);
@@ -131,14 +123,14 @@ static void load()
     for (int seen = 0; !done;) {
         for (int i = 0; i < 10; i++)
             any<<<1, 1, 0, stream>>>();
-        CUDA(cudaStreamSynchronize(stream));
+        OK(cudaStreamSynchronize(stream));
         usleep(100);
         if (seen == open_window)
             continue;
         launch_window(seen = open_window, stream);
         served++;
     }
-    CUDA(cudaGetLastError());
+    OK(cudaGetLastError());
 }
 
 static void attach()
@@ -173,11 +165,11 @@ static void alone()
         launch_window(cycle, stream);
         for (double since = MPI_Wtime(); !ranktrace_detach();) {
             EXPECT(MPI_Wtime() - since < PATIENCE_S);
-            CUDA(cudaStreamSynchronize(stream));
+            OK(cudaStreamSynchronize(stream));
             outside<<<1, 1, 0, stream>>>(4000000);
         }
         outside<<<1, 1, 0, stream>>>(0);
-        CUDA(cudaStreamSynchronize(stream));
+        OK(cudaStreamSynchronize(stream));
     }
 }
 
@@ -185,10 +177,10 @@ static void samplers()
 {
     for (int window = 1; window <= WINDOWS; window++) {
         outside<<<64, 128>>>(40000000);
-        CUDA(cudaDeviceSynchronize());
+        OK(cudaDeviceSynchronize());
         MPI_Pcontrol(1);
         inside<<<64, 128>>>(40000000);
-        CUDA(cudaDeviceSynchronize());
+        OK(cudaDeviceSynchronize());
         MPI_Pcontrol(0);
         if (window == WINDOWS - 1)
             detach();

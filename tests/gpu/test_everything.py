@@ -5,17 +5,15 @@ RANKTRACE_TEST_CUDA_12 may name a folder with `everything` built by CUDA 12, and
 
 import os
 import re
-import shutil
-import sqlite3
 from collections import Counter, defaultdict
-from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from everything_log import CALL_COLUMN, assert_none, read_logs, run_everything
-from traced_jobs import execute, has_gpu, mpirun, program
+from nsight import nsight_database
+from traced_jobs import has_gpu, mpirun, program
 
 pytestmark = pytest.mark.skipif(not has_gpu(), reason="needs a GPU")
 
@@ -229,20 +227,11 @@ def test_the_choice_of_calls_leaves_the_gpus_work_whole(all_but_some):
 @pytest.fixture(scope="module")
 def nsight(tmp_path_factory):
     """For each table, its rows as (rank, stream, values)."""
-    if not shutil.which("nsys"):
-        pytest.skip("needs Nsight Systems")
     folder = tmp_path_factory.mktemp("nsight")
-    nsys = ["nsys", "profile", "-t", "cuda", "--cuda-graph-trace=node", "-s", "none"]
     job = mpirun(RANKS, program("tests/gpu/everything"), "did")
-    for command in (
-        [*nsys, "--cpuctxsw", "none", "-o", "theirs", *job],
-        ["nsys", "export", "-t", "sqlite", "-o", "theirs.sqlite", "theirs.nsys-rep"],
-    ):
-        result = execute(command, folder)
-        assert result.returncode == 0, result.stdout + result.stderr
-    ranks = {log.pid: rank for rank, log in enumerate(read_logs(folder, RANKS))}
     rows = {}
-    with closing(sqlite3.connect(folder / "theirs.sqlite")) as theirs:
+    with nsight_database(folder, job) as theirs:
+        ranks = {log.pid: rank for rank, log in enumerate(read_logs(folder, RANKS))}
         for table, (source, columns) in THEIRS.items():
             query = (
                 "SELECT globalPid >> 24 & 0xffffff, contextId, streamId,"

@@ -1,14 +1,12 @@
 """The example on 4 ranks of a real GPU, beside Nsight Systems' account of the same program."""
 
-import shutil
-import sqlite3
 from collections import Counter
-from contextlib import closing
 
 import numpy as np
 import pytest
 
-from traced_jobs import execute, has_gpu, mpirun, program, traced
+from nsight import nsight_database
+from traced_jobs import has_gpu, mpirun, program, traced
 
 pytestmark = pytest.mark.skipif(not has_gpu(), reason="needs a GPU")
 
@@ -52,16 +50,8 @@ def test_every_kernel_lies_between_its_launch_and_the_next_synchronisation(trace
         assert min(margins) >= -bound
 
 
-@pytest.mark.skipif(not shutil.which("nsys"), reason="needs Nsight Systems")
 def test_kernels_and_copies_equal_those_of_nsight_systems(trace, tmp_path):
-    nsys = ["nsys", "profile", "-t", "cuda", "-s", "none", "--cpuctxsw", "none", "-o", "theirs"]
-    for command in (
-        [*nsys, *mpirun(4, program("jobs/jacobi"), *ARGUMENTS)],
-        ["nsys", "export", "-t", "sqlite", "-o", "theirs.sqlite", "theirs.nsys-rep"],
-    ):
-        result = execute(command, tmp_path)
-        assert result.returncode == 0, result.stdout + result.stderr
-    with closing(sqlite3.connect(tmp_path / "theirs.sqlite")) as theirs:
+    with nsight_database(tmp_path, mpirun(4, program("jobs/jacobi"), *ARGUMENTS)) as theirs:
         kernels = theirs.execute(
             "SELECT value, gridX, gridY, gridZ, blockX, blockY, blockZ, registersPerThread,"
             " staticSharedMemory, dynamicSharedMemory, localMemoryPerThread"

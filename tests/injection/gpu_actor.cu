@@ -1,15 +1,13 @@
 /* Takes the steps that its arguments name, on a real GPU. */
+#include "../programs/expect.h"
+
 #include <nvtx3/nvToolsExt.h>
-#include <unistd.h>
 #ifdef WITH_MPI
 #include <mpi.h>
 #endif
 
-#include <cstdio>
 #include <cstdlib>
 #include <string>
-
-#define EXPECT(holds) ((holds) ? (void)0 : (fprintf(stderr, "failed: %s\n", #holds), _exit(3)))
 
 extern "C" __global__ void counted()
 {

@@ -1,5 +1,6 @@
 /* Runs the kernels of kernels.cu: workloads NAME [CUBIN...]. ../gpu/test_pc_sampling.py says what
  * each must leave. */
+#include "../programs/cuda_calls.cuh"
 #include "kernels.cu"
 
 #include <cuda.h>
@@ -12,24 +13,12 @@
 #include <string>
 #include <thread>
 
-#define OK(call) expect((int)(call) == 0, #call)
-/* Looked up late, so that the program also links where there is no driver. */
-#define DRIVER(name) ((decltype(&(name)))dlsym(dlopen("libcuda.so.1", RTLD_NOW), #name))
-
 constexpr int BLOCKS = 1024;
 constexpr int THREADS = 256;
 constexpr int COUNT = 1 << 28;
 constexpr int STEPS = 10000;
 
 static float *data;
-
-static void expect(bool holds, const char *what)
-{
-    if (!holds) {
-        fprintf(stderr, "failed: %s\n", what);
-        _exit(3);
-    }
-}
 
 static void allocate()
 {
@@ -102,7 +91,7 @@ static void three_to_one()
 
 int main(int argc, char **argv)
 {
-    expect(argc > 1, "a name");
+    EXPECT(argc > 1);
     std::string name = argv[1];
     if (name == "early") {
         allocate();

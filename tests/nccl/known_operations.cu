@@ -14,49 +14,49 @@ static float *out;
 
 static void all_reduce(size_t count, size_t offset = 0)
 {
-    MUST(nccl("ncclAllReduce", in + offset, out + offset, count, FLOAT32, SUM, comm, stream));
+    OK(nccl("ncclAllReduce", in + offset, out + offset, count, FLOAT32, SUM, comm, stream));
 }
 
 static void exchange(size_t bytes, int peer)
 {
-    MUST(nccl("ncclGroupStart"));
-    MUST(nccl("ncclSend", in, bytes, UINT8, peer, comm, stream));
-    MUST(nccl("ncclRecv", out, bytes, UINT8, peer, comm, stream));
-    MUST(nccl("ncclGroupEnd"));
+    OK(nccl("ncclGroupStart"));
+    OK(nccl("ncclSend", in, bytes, UINT8, peer, comm, stream));
+    OK(nccl("ncclRecv", out, bytes, UINT8, peer, comm, stream));
+    OK(nccl("ncclGroupEnd"));
 }
 
 static void outside_graphs(int peer)
 {
     all_reduce(1024);
-    MUST(nccl("ncclBroadcast", in, out, (size_t)100, INT32, 0, comm, stream));
-    MUST(nccl("ncclAllGather", in, out, (size_t)64, FLOAT64, comm, stream));
-    MUST(nccl("ncclReduceScatter", in, out, (size_t)32, FLOAT32, SUM, comm, stream));
-    MUST(nccl("ncclReduce", in, out, (size_t)10, INT64, SUM, 1, comm, stream));
+    OK(nccl("ncclBroadcast", in, out, (size_t)100, INT32, 0, comm, stream));
+    OK(nccl("ncclAllGather", in, out, (size_t)64, FLOAT64, comm, stream));
+    OK(nccl("ncclReduceScatter", in, out, (size_t)32, FLOAT32, SUM, comm, stream));
+    OK(nccl("ncclReduce", in, out, (size_t)10, INT64, SUM, 1, comm, stream));
     exchange(256, peer);
     /* NCCL puts the larger one first. */
-    MUST(nccl("ncclGroupStart"));
+    OK(nccl("ncclGroupStart"));
     all_reduce(16);
     all_reduce(2048, 1024);
-    MUST(nccl("ncclGroupEnd"));
-    MUST(cudaStreamSynchronize(stream));
+    OK(nccl("ncclGroupEnd"));
+    OK(cudaStreamSynchronize(stream));
 }
 
 static void with_a_graph(int peer)
 {
     cudaGraph_t graph;
     cudaGraphExec_t executable;
-    MUST(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
     all_reduce(512);
     exchange(128, peer);
-    MUST(cudaStreamEndCapture(stream, &graph));
-    MUST(cudaGraphInstantiateWithFlags(&executable, graph, 0));
+    OK(cudaStreamEndCapture(stream, &graph));
+    OK(cudaGraphInstantiateWithFlags(&executable, graph, 0));
     for (int i = 0; i < REPLAYS; i++)
-        MUST(cudaGraphLaunch(executable, stream));
+        OK(cudaGraphLaunch(executable, stream));
     /* Behind replays that are under way, NCCL leaves the plan to a host function. */
     all_reduce(8);
-    MUST(cudaStreamSynchronize(stream));
-    MUST(cudaGraphExecDestroy(executable));
-    MUST(cudaGraphDestroy(graph));
+    OK(cudaStreamSynchronize(stream));
+    OK(cudaGraphExecDestroy(executable));
+    OK(cudaGraphDestroy(graph));
 }
 
 int main(int argc, char **argv)
@@ -69,31 +69,31 @@ int main(int argc, char **argv)
     load_nccl(argv[1], rank);
 
     float value = (float)(rank + 1);
-    MUST(cudaMalloc(&in, BUFFER_BYTES));
-    MUST(cudaMalloc(&out, BUFFER_BYTES));
-    MUST(cudaMemset(in, 0, BUFFER_BYTES));
-    MUST(cudaMemcpy(in, &value, sizeof value, cudaMemcpyHostToDevice));
-    MUST(cudaDeviceSynchronize());
-    MUST(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    OK(cudaMalloc(&in, BUFFER_BYTES));
+    OK(cudaMalloc(&out, BUFFER_BYTES));
+    OK(cudaMemset(in, 0, BUFFER_BYTES));
+    OK(cudaMemcpy(in, &value, sizeof value, cudaMemcpyHostToDevice));
+    OK(cudaDeviceSynchronize());
+    OK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     unique_id id = {};
     if (rank == 0)
-        MUST(nccl("ncclGetUniqueId", &id));
+        OK(nccl("ncclGetUniqueId", &id));
     MPI_Bcast(&id, sizeof id, MPI_BYTE, 0, MPI_COMM_WORLD);
-    MUST(nccl("ncclCommInitRank", &comm, 2, id, 1 - rank));
+    OK(nccl("ncclCommInitRank", &comm, 2, id, 1 - rank));
     void *first = comm;
     void *second;
-    MUST(nccl("ncclCommSplit", first, 0, rank, &second, (void *)NULL));
+    OK(nccl("ncclCommSplit", first, 0, rank, &second, (void *)NULL));
 
     comm = second;
     all_reduce(4);
-    MUST(cudaStreamSynchronize(stream));
+    OK(cudaStreamSynchronize(stream));
     comm = first;
     outside_graphs(rank);
     with_a_graph(rank);
 
-    MUST(cudaMemcpy(&value, out, sizeof value, cudaMemcpyDeviceToHost));
+    OK(cudaMemcpy(&value, out, sizeof value, cudaMemcpyDeviceToHost));
     printf("sum %g\n", value);
-    MUST(nccl("ncclCommDestroy", second));
-    MUST(nccl("ncclCommDestroy", first));
+    OK(nccl("ncclCommDestroy", second));
+    OK(nccl("ncclCommDestroy", first));
     return MPI_Finalize();
 }

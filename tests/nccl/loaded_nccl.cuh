@@ -2,18 +2,11 @@
 #ifndef RANKTRACE_TESTS_LOADED_NCCL_CUH
 #define RANKTRACE_TESTS_LOADED_NCCL_CUH
 
+#include "../programs/cuda_calls.cuh"
+
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-#define MUST(call)                                                                                 \
-    do {                                                                                           \
-        int result = (int)(call);                                                                  \
-        if (result) {                                                                              \
-            fprintf(stderr, "line %d: %s gave %d\n", __LINE__, #call, result);                     \
-            exit(3);                                                                               \
-        }                                                                                          \
-    } while (0)
 
 enum { UINT8 = 1, INT32 = 2, INT64 = 4, FLOAT32 = 7, FLOAT64 = 8, SUM = 0 };
 

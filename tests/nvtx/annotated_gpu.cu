@@ -1,4 +1,6 @@
 /* Known GPU work inside known ranges. Each kernel's grid_x tells which launch it was. */
+#include "../programs/cuda_calls.cuh"
+
 #include <cuda.h>
 #include <mpi.h>
 #include <nvtx3/nvToolsExt.h>
@@ -9,16 +11,6 @@
 
 #include <cstdio>
 #include <thread>
-
-#define OK(call) expect((int)(call), #call)
-
-static void expect(int result, const char *what)
-{
-    if (result != 0) {
-        fprintf(stderr, "failed with %d: %s\n", result, what);
-        _exit(3);
-    }
-}
 
 extern "C" __global__ void step()
 {
