@@ -111,6 +111,25 @@ struct clock_pair clock_pair_now(void)
     return best;
 }
 
+/* The least of a few jumps, since any one may span an interruption. A clock may also be stuck. */
+int64_t clock_step(void)
+{
+    enum { JUMPS = 4, MAX_READINGS = 1 << 22 };
+    int64_t least = INT64_MAX;
+    int64_t last = clock_now();
+    int jumps = 0;
+    int readings = 0;
+    for (; jumps < JUMPS && readings < MAX_READINGS; readings++) {
+        int64_t now = clock_now();
+        if (now > last) {
+            jumps++;
+            least = now - last < least ? now - last : least;
+        }
+        last = now;
+    }
+    return jumps > 0 && readings > jumps ? least : 0;
+}
+
 void clock_sleep(int64_t ns)
 {
     nanosleep(&(struct timespec){ns / 1000000000, ns % 1000000000}, NULL);

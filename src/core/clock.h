@@ -24,6 +24,9 @@ bool clock_is_tsc(void);
 int64_t clock_now_fenced(void);
 struct clock_pair clock_pair_now(void);
 
+/* By how many ticks the counter jumps, or 0 if it moves between any two readings. */
+int64_t clock_step(void);
+
 int64_t clock_kernel_ns(clockid_t id);
 
 /* For time limits. */

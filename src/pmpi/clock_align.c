@@ -18,12 +18,14 @@ enum level { ACROSS_HOSTS, WITHIN_HOST, LEVELS };
 
 struct invitation {
     struct clock_map map;
+    int64_t step_ns;
     int32_t rank, round, tsc;
 };
 
 static struct {
     MPI_Comm levels[LEVELS];
     int rank, round;
+    int64_t step_ns;
     struct clock_offset offsets[CLOCK_PHASES];
 } alignment;
 
@@ -49,7 +51,8 @@ static int64_t swap_stamps(MPI_Comm comm, int peer, const int64_t *ours)
 
 static void serve(MPI_Comm comm, int child, const struct clock_map *map)
 {
-    struct invitation invitation = {*map, alignment.rank, ++alignment.round, clock_is_tsc()};
+    struct invitation invitation = {*map, alignment.step_ns, alignment.rank, ++alignment.round,
+                                    clock_is_tsc()};
     pmpi.Send(&invitation, sizeof invitation, pmpi.byte, child, TAG_INVITE, comm);
     for (int64_t heard = swap_stamps(comm, child, NULL); heard != NO_MORE;) {
         int64_t now = clock_now_fenced();
@@ -95,15 +98,17 @@ static void follow(enum level level, int parent, enum clock_phase phase, double 
     int64_t early = alignment.offsets[PHASE_INIT].same_within;
     int64_t late = alignment.offsets[phase].same_within;
     bool shared = level == WITHIN_HOST && from.tsc == clock_is_tsc() && early >= 0 && late >= 0;
-    int64_t shared_within = to_ns(early > late ? early : late, rate);
+    /* Each side's readings, in the ping-pongs and in its stamps, are up to a step old. */
+    int64_t steps = alignment.step_ns + from.step_ns;
+    int64_t shared_within = to_ns(early > late ? early : late, rate) + steps;
     for (enum clock_phase each = PHASE_INIT; each <= phase; each++) {
         const struct clock_offset *offset = &alignment.offsets[each];
         int64_t theirs = shared ? offset->counter : offset->peer;
+        int64_t within = shared ? shared_within : to_ns(offset->error, rate) + steps;
         clock->measurements[each].shared = shared;
         clock->measurements[each].point =
             (struct clock_point){offset->counter, clock_map_time(&from.map, theirs),
-                                 clock_map_error(&from.map, theirs) +
-                                     (shared ? shared_within : to_ns(offset->error, rate))};
+                                 clock_map_error(&from.map, theirs) + within};
     }
     if (shared) {
         clock->map = from.map;
@@ -154,6 +159,8 @@ void clock_align(MPI_Comm comm, enum clock_phase phase, struct clock_pair starte
         make_levels(comm);
     struct clock_pair now = clock_pair_now();
     double rate = clock_rate_between(started, now);
+    if (phase == PHASE_INIT)
+        alignment.step_ns = to_ns(clock_step(), rate);
     alignment.round = 0;
     if (alignment.rank == 0)
         define(phase, started, now, rate, clock);

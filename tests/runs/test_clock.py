@@ -19,12 +19,13 @@ def drifts(count):
     return [(200, -200, -70, 130, -200)[i % 5] for i in range(count)]
 
 
-def skewed_monotonic(folder, ranks, milliseconds, offsets=None):
+def skewed_monotonic(folder, ranks, milliseconds, offsets=None, steps=None):
     offsets = offsets or [(rank + 2) % 5 * 3 * HOUR for rank in range(ranks)]
     return traced(
         folder,
         ranks,
         *by_rank("SKEW", [f"{s},{ppm}" for s, ppm in zip(offsets, drifts(ranks))]),
+        *by_rank("TICK", steps or [1] * ranks),
         *preloading("tests/programs/libskewed_clock.so"),
         *[program("tests/programs/clock_truth"), "monotonic", milliseconds],
         flags=["--clock", "monotonic"],
@@ -68,13 +69,17 @@ def assert_on_one_clock(run):
     # Only an idle machine gives every rank and daemon a core, and nothing else is promised.
     if len(os.sched_getaffinity(0)) >= 2 * ranks:
         assert max(errors) < 2000
+    assert_no_message_arrives_before_it_leaves(trace)
+    return trace
 
+
+def assert_no_message_arrives_before_it_leaves(trace):
+    bounds = trace["ranks"].clock_error_ns.to_numpy()
     messages = trace.messages
     calls = trace["mpi/calls"]
     flight = calls.end[messages.done_in].to_numpy() - calls.start[messages.call_out].to_numpy()
-    assert len(messages) == 200 * ranks
+    assert len(messages) == 200 * len(bounds)
     assert (flight >= -bounds[messages.sender] - bounds[messages.receiver]).all()
-    return trace
 
 
 @pytest.mark.parametrize("ranks", [2, 5])
@@ -90,6 +95,14 @@ def test_the_bound_holds_for_a_job_too_short_to_measure_drift(tmp_path):
 
 def test_clocks_that_begin_alike_and_drift_apart_are_not_taken_for_one(tmp_path):
     assert_on_one_clock(skewed_monotonic(tmp_path, 2, 1000, offsets=[0, 0]))
+
+
+@pytest.mark.parametrize("steps", [(100_000, 1), (1, 100_000), (100_000, 100_000), (70_000, 1000)])
+@pytest.mark.parametrize("offsets", [(0, 0), (0, HOUR)])
+def test_the_bound_holds_for_clocks_that_move_in_steps(tmp_path, steps, offsets):
+    trace = skewed_monotonic(tmp_path, 2, 200, offsets, steps).trace
+    assert_no_message_arrives_before_it_leaves(trace)
+    assert trace["ranks"].clock_error_ns[1] >= sum(step for step in steps if step > 1)
 
 
 def test_five_nodes_with_counters_of_their_own_end_on_one_clock(tmp_path):
