@@ -36,6 +36,7 @@ endif()
 if(RANKTRACE_TESTS)
   enable_language(CXX)
   enable_testing()
+  add_compile_options(-g) # the tests look for their programs' lines in every type of build
   set(RANKTRACE_TEST_FOLDERS "" CACHE STRING "The folders of tests/ to build; by default all")
   if(NOT RANKTRACE_TEST_FOLDERS)
     set(RANKTRACE_TEST_FOLDERS unit programs replay survival injection nvtx nccl ipc stacks frames

@@ -1,5 +1,5 @@
 include_directories(${PROJECT_SOURCE_DIR}/tests/programs)
-add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-g;-fno-inline;-fno-optimize-sibling-calls>")
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-fno-inline;-fno-optimize-sibling-calls>")
 
 add_library(cpu_reader SHARED reader.c)
 add_executable(cpu_work work.c)

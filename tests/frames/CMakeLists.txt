@@ -1,5 +1,5 @@
 # What the Python programs of these tests load with ctypes, and a program that embeds Python.
-add_compile_options(-g -fno-inline -fno-optimize-sibling-calls)
+add_compile_options(-fno-inline -fno-optimize-sibling-calls)
 
 add_library(frames_caller MODULE caller.c)
 target_link_libraries(frames_caller PRIVATE MPI::MPI_C Threads::Threads)

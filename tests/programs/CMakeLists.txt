@@ -1,6 +1,6 @@
 # The programs that tests/runs traces. Without inlining, a call site is in the function that a test
 # names.
-add_compile_options(-g -fno-inline -fno-optimize-sibling-calls)
+add_compile_options(-fno-inline -fno-optimize-sibling-calls)
 # GCC takes MPICH's MPI_STATUSES_IGNORE, which is the address 1, for an array of no size.
 add_compile_options($<$<COMPILE_LANG_AND_ID:C,GNU>:-Wno-stringop-overflow>)
 

@@ -8,6 +8,7 @@ int main(int argc, char **argv)
     int rank;
     int sum;
     char name[32];
+    H5open(); /* a parallel HDF5 that starts after MPI ends with it */
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     snprintf(name, sizeof name, "own-%d.h5", rank);

@@ -1,5 +1,5 @@
 # These programs are optimised and have no frame pointers, as real ones do.
-add_compile_options($<$<NOT:$<COMPILE_LANGUAGE:CUDA>>:-O2> -g
+add_compile_options($<$<NOT:$<COMPILE_LANGUAGE:CUDA>>:-O2>
   $<$<NOT:$<COMPILE_LANGUAGE:CUDA>>:-fno-optimize-sibling-calls>)
 add_compile_definitions(OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 

@@ -4,7 +4,7 @@ endif()
 add_executable(stepping stepping.c)
 target_include_directories(stepping SYSTEM PRIVATE ${NVTX_INCLUDE_DIR})
 target_include_directories(stepping PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/tests)
-target_compile_options(stepping PRIVATE -g -fno-inline -fno-optimize-sibling-calls)
+target_compile_options(stepping PRIVATE -fno-inline -fno-optimize-sibling-calls)
 target_link_libraries(stepping PRIVATE MPI::MPI_C Threads::Threads ${CMAKE_DL_LIBS})
 
 if(RANKTRACE_HAVE_CUPTI)
