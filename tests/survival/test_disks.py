@@ -3,6 +3,7 @@
 import shlex
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -60,6 +61,8 @@ def test_without_a_usable_spool_disk_the_merge_does_not_wait(tmp_path, options, 
 
 
 def test_a_spool_in_memory_leaves_the_job_most_of_it(tmp_path):
+    if not Path("/proc/self/cgroup").read_text():
+        pytest.skip("this needs control groups")
     limit = "mkdir /sys/fs/cgroup/memory; echo 4000000 | tee /sys/fs/cgroup/memory.max "
     limit += "> /sys/fs/cgroup/memory/memory.limit_in_bytes; "
     script = tmpfs("spool", "size=1g") + tmpfs("/sys/fs/cgroup", "size=1m") + limit
