@@ -75,7 +75,9 @@ def test_a_spool_in_memory_leaves_the_job_most_of_it(tmp_path):
 
 
 def test_a_disk_that_fills_in_the_merge_keeps_the_old_trace_and_the_spools(tmp_path):
-    script = tmpfs("out", "size=200k") + f'echo {OLD} > out/t.h5; "$@"; ls -A out; cat out/t.h5'
+    # HDF5 dates its errors, and a host without time zones then overwrites errno.
+    script = tmpfs("/usr/share/zoneinfo", "size=4k") if Path("/usr/share/zoneinfo").exists() else ""
+    script += tmpfs("out", "size=200k") + f'echo {OLD} > out/t.h5; "$@"; ls -A out; cat out/t.h5'
     run = with_mounts(tmp_path, script, ring_command(ROUNDS, "--output=out/t.h5"))
     assert (run.result.returncode, run.result.stdout) == (0, f"t.h5\n{OLD}\n")
     (line,) = run.said

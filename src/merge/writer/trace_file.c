@@ -4,9 +4,9 @@
 #include "core/failure.h"
 #include "core/tables.h"
 
-#include <errno.h>
 #include <hdf5.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* The level counts only for a program that changes the file: the chunks arrive deflated. */
@@ -29,19 +29,28 @@ static struct {
     struct table_file tables[TABLE_COUNT];
 } trace;
 
-static herr_t keep_innermost(unsigned depth, const H5E_error2_t *error, void *cause)
+/* Only HDF5's text still has the errno of a call that failed. A file's name may come before it. */
+static const char *cause_in(const char *text)
 {
+    static const char label[] = ", errno = ";
+    const char *number = NULL;
+    for (const char *at = strstr(text, label); at; at = strstr(number, label))
+        number = at + strlen(label);
+    return number ? strerror((int)strtol(number, NULL, 10)) : text;
+}
+
+static herr_t keep_innermost(unsigned depth, const H5E_error2_t *error, void *unused)
+{
+    (void)unused;
     if (depth == 0)
-        failure_set("%s", strstr(error->desc, "errno") ? strerror(*(int *)cause) : error->desc);
+        failure_set("%s", cause_in(error->desc));
     return 0;
 }
 
 /* HDF5 calls this whenever one of its functions fails, so their results need no checks. */
 static herr_t on_error(hid_t stack, void *unused)
 {
-    (void)unused;
-    int cause = errno;
-    H5Ewalk2(stack, H5E_WALK_UPWARD, keep_innermost, &cause);
+    H5Ewalk2(stack, H5E_WALK_UPWARD, keep_innermost, unused);
     failure_set("HDF5 failed");
     return 0;
 }
